@@ -1,0 +1,66 @@
+"""What the driver asks of anything that evaluates designs, and what it gets back."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Literal, Protocol, TypeAlias
+
+from rso_ray.variables import Design
+
+Status: TypeAlias = Literal[
+    "ok",
+    # The design's own failures: they use one unit of the budget and are not retried.
+    "error",
+    "timeout",
+    "diverged",
+    "unconverged",
+    "no_output",
+    "not_finite",
+    # The infrastructure's: they use none, and the design is run again.
+    "licence",
+    "lost",
+]
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """Named outputs, or a failure with its kind, its cause in a sentence and the end of its log."""
+
+    status: Status = "ok"
+    outputs: Mapping[str, float] = field(default_factory=dict)
+    message: str = ""
+    log: str = ""
+    seconds: float = 0.0
+
+    @property
+    def ok(self) -> bool:
+        return self.status == "ok"
+
+    @property
+    def retryable(self) -> bool:
+        return self.status in ("licence", "lost")
+
+
+class Evaluator(Protocol):
+    """Runs one design at a time. It can be pickled, and imports neither Ray nor the numerics."""
+
+    @property
+    def cores(self) -> int:
+        """Cores that one attempt needs."""
+
+    @property
+    def tokens(self) -> int:
+        """Licence tokens that one attempt holds."""
+
+    @property
+    def case(self) -> Path | None:
+        """The user's folder of inputs. It is fingerprinted and sent to each node, and never written to."""
+
+    def staged(self, case: Path) -> "Evaluator":
+        """This evaluator, reading from a node's private copy of the case."""
+
+    def run(self, x: Design, folder: Path) -> Outcome:
+        """Evaluate `x` in `folder`, which does not exist yet. An interrupt ends every process that it started."""
+
+    def collect(self, folder: Path) -> Outcome | None:
+        """The outcome of an attempt that finished in `folder` while nobody was watching; None if it did not finish."""

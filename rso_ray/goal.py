@@ -1,0 +1,106 @@
+"""What a study wants: its objectives, and its constraints on inputs and outputs."""
+
+import math
+import numbers
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from rso_ray import expressions
+from rso_ray.errors import InputError
+from rso_ray.space import Array, Space
+from rso_ray.variables import Categorical, Design
+
+DEFAULT_OBJECTIVE = "y"
+MAX_OBJECTIVES = 4
+
+
+class Goal:
+    """Objectives are output names, with "-" in front to maximize. Constraints are inequalities as text.
+
+    A constraint that names only variables is a *rule*, known before any run; the others are *limits* on outputs.
+    """
+
+    def __init__(
+        self, space: Space, objective: str | Sequence[str] | None = None, constraints: str | Sequence[str] = ()
+    ) -> None:
+        self.space = space
+        self.objective = _texts(DEFAULT_OBJECTIVE if objective is None else objective, "objective")
+        self.constraints = _texts(constraints, "constraints")
+        self.objectives = tuple(text.removeprefix("-").strip() for text in self.objective)
+        self.signs = np.array([-1.0 if text.startswith("-") else 1.0 for text in self.objective])
+        if not 1 <= len(set(self.objectives)) == len(self.objectives) <= MAX_OBJECTIVES or "" in self.objectives:
+            raise InputError(f"objective: name 1 to {MAX_OBJECTIVES} different outputs, not {list(self.objective)}")
+
+        inputs = set(space.names)
+        parsed = [inequality for text in self.constraints for inequality in expressions.parse(text)]
+        self.rules = tuple(inequality for inequality in parsed if inequality.names <= inputs)
+        self.limits = tuple(inequality for inequality in parsed if not inequality.names <= inputs)
+        named = {name for inequality in parsed for name in inequality.names}
+        self.outputs = tuple(dict.fromkeys([*self.objectives, *sorted(named - inputs)]))
+        self._ruled = [variable for variable in space if variable.name in named]
+        for v in self._ruled:
+            if isinstance(v, Categorical) and not all(isinstance(choice, int | float) for choice in v.choices):
+                raise InputError(f"constraints: {v.name!r} has choices that are not numbers, so it cannot be in one")
+
+    def read(self, value: Any) -> dict[str, float]:
+        """Named outputs from what a function returned: a number or a dict. None reads as NaN.
+
+        An output that the goal needs and that is missing or no number is the caller's mistake, and raises.
+        """
+        if value is None:
+            return dict.fromkeys(self.outputs, math.nan)
+        named = value if isinstance(value, Mapping) else {self.objectives[0]: value}
+        outputs = {str(name): number for name, raw in named.items() if (number := _number(raw)) is not None}
+        for name in self.outputs:
+            if name not in named:
+                raise InputError(
+                    f"the study needs an output named {name!r}, but got {list(named)}; "
+                    "return it in a dict, or correct objective= or constraints="
+                )
+            if name not in outputs:
+                raise InputError(f"the output {name!r} must be a number, not {named[name]!r}")
+        return outputs
+
+    def costs(self, outputs: Mapping[str, float]) -> Array:
+        """The objectives, signed so that less is better."""
+        return self.signs * [outputs[name] for name in self.objectives]
+
+    def excesses(self, x: Design, outputs: Mapping[str, float]) -> Array:
+        """How far each limit is violated; the run is feasible if none is above 0."""
+        values = {**outputs, **x}
+        return np.array([limit.excess(values) for limit in self.limits], float)
+
+    def broken_rule(self, x: Design) -> str | None:
+        return next((rule.text for rule in self.rules if not rule.excess(x) <= 0), None)
+
+    def rule_excess(self, codes: Array) -> Array:
+        """For each code, the total by which it breaks the rules."""
+        total = np.zeros(len(codes))
+        if self.rules:
+            physical = dict(zip((v.name for v in self.space.free), self.space.physical(codes).T, strict=True))
+            values = {
+                v.name: np.take(v.choices, np.rint(physical.get(v.name, 0)).astype(int))
+                if isinstance(v, Categorical)
+                else physical.get(v.name, v.low)
+                for v in self._ruled
+            }
+            for rule in self.rules:
+                total += np.nan_to_num(np.maximum(rule.excess(values), 0), nan=1e100, posinf=1e100)
+        return total
+
+
+def _texts(value: str | Sequence[str], field: str) -> tuple[str, ...]:
+    texts = [value] if isinstance(value, str) else value
+    if not isinstance(texts, Sequence) or not all(isinstance(text, str) for text in texts):
+        raise InputError(f"{field}: give a text or a list of texts, not {value!r}")
+    return tuple(text.strip() for text in texts)
+
+
+def _number(value: Any) -> float | None:
+    if isinstance(value, np.ndarray | np.generic) and value.size == 1:
+        value = value.item()
+    if value is None:
+        return math.nan
+    return float(value) if isinstance(value, numbers.Real) else None
