@@ -1,0 +1,1 @@
+"""Tables of runs: earlier results coming in, and histories going out."""
