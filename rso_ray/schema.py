@@ -115,13 +115,10 @@ def read_bytes(path: Path, limit: int) -> bytes:
 
 
 def decode(data: bytes) -> str:
-    """Text as editors and spreadsheets save it."""
-    from charset_normalizer import from_bytes
+    """Text as editors and spreadsheets save it: by its byte-order mark, else UTF-8, else Windows' Western page."""
+    from bs4.dammit import UnicodeDammit
 
-    text = from_bytes(data, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1.0).best()
-    if text is None:
-        raise InputError("it is not text; save it as UTF-8")
-    return str(text)
+    return UnicodeDammit(data, user_encodings=["utf-8", "cp1252", "latin-1"]).unicode_markup or ""
 
 
 def read_toml(path: Path) -> dict[str, Any]:
