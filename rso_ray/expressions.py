@@ -1,6 +1,7 @@
 """Inequalities such as `t1 + t2 <= 12`, read from their syntax tree and never executed."""
 
 import ast
+import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from itertools import pairwise
@@ -13,6 +14,7 @@ from rso_ray.errors import InputError
 MAX_LENGTH = 10_000
 MAX_DEPTH = 500
 
+_SIGNS = {"≤": "<=", "≥": ">=", "−": "-", "^": "**", "\n": " ", "\r": " "}
 _OPERATORS: dict[type, Callable[..., Any]] = {
     ast.Add: np.add,
     ast.Sub: np.subtract,
@@ -51,7 +53,7 @@ def parse(text: str) -> list[Inequality]:
     if not isinstance(text, str) or len(text) > MAX_LENGTH:
         raise InputError(f"a constraint is a text of at most {MAX_LENGTH:,} characters, such as 'stress <= 250'")
     try:
-        tree = ast.parse(text.strip().replace("≤", "<=").replace("≥", ">=").replace("^", "**"), mode="eval").body
+        tree = _tree(text)
     except (SyntaxError, ValueError, RecursionError, MemoryError):
         tree = None
     if not isinstance(tree, ast.Compare) or not all(type(op) in (ast.Lt, ast.LtE, ast.Gt, ast.GtE) for op in tree.ops):
@@ -64,6 +66,15 @@ def parse(text: str) -> list[Inequality]:
             raise InputError(f"constraint {text!r}: it names no variable or output")
         inequalities.append(Inequality(text, smaller, larger, isinstance(op, ast.Lt | ast.Gt), names))
     return inequalities
+
+
+def _tree(text: str) -> ast.expr:
+    source = re.sub(r"""'[^']*'|"[^"]*"|.""", lambda part: _SIGNS.get(part[0], part[0]), text.strip(), flags=re.S)
+    tree, encoded = ast.parse(source, mode="eval").body, source.encode()
+    for node in ast.walk(tree):
+        if isinstance(node, ast.Name):  # as it was written: Python would turn the micro sign into a Greek mu
+            node.id = encoded[node.col_offset : node.end_col_offset].decode()
+    return tree
 
 
 def _split(node: ast.expr) -> tuple[Callable[..., Any] | None, list[ast.expr]]:
@@ -89,7 +100,9 @@ def _name(node: ast.expr) -> str | None:
 
 def _names(node: ast.expr, text: str, depth: int = 0) -> frozenset[str]:
     if depth > MAX_DEPTH:
-        raise InputError(f"constraint {text[:60]!r}…: it nests more than {MAX_DEPTH} operations; group them in brackets")
+        raise InputError(
+            f"constraint {text[:60]!r}…: it nests more than {MAX_DEPTH} operations; group them in brackets"
+        )
     if name := _name(node):
         return frozenset([name])
     if isinstance(node, ast.Constant) and isinstance(node.value, int | float) and abs(node.value) < 1e308:

@@ -10,7 +10,7 @@ import numpy as np
 from rso_ray import expressions
 from rso_ray.errors import InputError
 from rso_ray.space import Array, Space
-from rso_ray.variables import Categorical, Design
+from rso_ray.variables import Categorical, Design, as_float
 
 DEFAULT_OBJECTIVE = "y"
 MAX_OBJECTIVES = 4
@@ -43,6 +43,10 @@ class Goal:
         for v in self._ruled:
             if isinstance(v, Categorical) and not all(isinstance(choice, int | float) for choice in v.choices):
                 raise InputError(f"constraints: {v.name!r} has choices that are not numbers, so it cannot be in one")
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        # A long sum's syntax tree is too deep to pickle.
+        return Goal, (self.space, self.objective, self.constraints)
 
     def read(self, value: Any) -> dict[str, float]:
         """Named outputs from what a function returned: a number or a dict. None reads as NaN.
@@ -83,7 +87,7 @@ class Goal:
             values = {
                 v.name: np.take(v.choices, np.rint(physical.get(v.name, 0)).astype(int))
                 if isinstance(v, Categorical)
-                else physical.get(v.name, v.low)
+                else v.all_nearest(physical.get(v.name, v.low))
                 for v in self._ruled
             }
             for rule in self.rules:
@@ -103,4 +107,4 @@ def _number(value: Any) -> float | None:
         value = value.item()
     if value is None:
         return math.nan
-    return float(value) if isinstance(value, numbers.Real) else None
+    return as_float(value) if isinstance(value, numbers.Real) else None

@@ -26,6 +26,8 @@ class Space:
     """The variables of a study. `free` are those with more than one value; `levels` is 0 for a free number."""
 
     def __init__(self, variables: Iterable[Variable]) -> None:
+        if not isinstance(variables, Iterable):
+            raise InputError(f"a space takes a list of variables, such as [Real('x', 0, 1)], not {variables!r}")
         self.variables = tuple(variables)
         _check(self.variables)
         self.names = tuple(variable.name for variable in self.variables)
@@ -39,7 +41,8 @@ class Space:
         self._low, self._high, self._step, self._log = low, high, step, log > 0
         self._stepped = step > 0
         self._origin = self._warp(low)
-        self._span = np.where(self.levels > 0, 1.0, self._warp(high) - self._origin)
+        span = self._warp(high) - self._origin  # 0 where two bounds share one logarithm
+        self._span = np.where((self.levels > 0) | (span == 0), 1.0, span)
         self.upper = np.maximum(self.levels - 1.0, 1.0)  # the largest code
 
     def __len__(self) -> int:

@@ -2,8 +2,9 @@
 
 import math
 import numbers
+import reprlib
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 from decimal import Decimal
 from functools import cached_property
@@ -33,6 +34,8 @@ class Real:
     def __post_init__(self) -> None:
         for field in ("low", "high") if self.step is None else ("low", "high", "step"):
             object.__setattr__(self, field, self._number(getattr(self, field), field))
+        if self.log not in (True, False):
+            raise InputError(f"variable {self.name!r}: log must be true or false, not {self.log!r}")
         if self.low > self.high:
             raise InputError(f"variable {self.name!r}: low ({self.low}) is above high ({self.high}); swap them")
         if not math.isfinite(self.high - self.low):
@@ -57,19 +60,28 @@ class Real:
         # Decimal, so that 3 steps of 0.1 reach the solver as 0.3.
         return type(self.low)(_decimal(self.low) + steps * _decimal(self.step))
 
+    def all_nearest(self, values: Any) -> Any:
+        """`nearest` for an array, so that a constraint sees the numbers that the solver would."""
+        if self.step is None:
+            return np.clip(values, self.low, self.high)
+        steps = np.clip(np.rint((values - self.low) / self.step), 0, self.count - 1)
+        decimals = -min(int(_decimal(number).as_tuple().exponent) for number in (self.low, self.step))
+        return np.round(self.low + steps * self.step, min(decimals, 300))
+
     def validate(self, value: Value) -> Value:
         """`value` in this variable's own type, or an error that says why it is not allowed."""
         number = self._number(value, "the value")
-        if not self.low <= number <= self.high:
+        slack = 1e-6 * (self.step or 0)  # 3 * 0.1 is a step of a range that ends at 0.3
+        if not self.low - slack <= number <= self.high + slack:
             raise InputError(f"variable {self.name!r}: {number} is outside {self.low} to {self.high}")
         nearest = self.nearest(number)
-        if self.step is not None and abs(nearest - number) > 1e-6 * self.step:
+        if self.step is not None and abs(nearest - number) > slack:
             raise InputError(f"variable {self.name!r}: {number} is not {self.low} plus a multiple of {self.step}")
         return nearest
 
     def _number(self, value: Value, what: str) -> float:
-        if isinstance(value, bool) or not isinstance(value, numbers.Real) or not math.isfinite(value):
-            raise InputError(f"variable {self.name!r}: {what} must be a finite number, not {value!r}")
+        if isinstance(value, bool) or not isinstance(value, numbers.Real) or not math.isfinite(as_float(value)):
+            raise InputError(f"variable {self.name!r}: {what} must be a finite number, not {reprlib.repr(value)}")
         return float(value)
 
 
@@ -78,6 +90,10 @@ class Integer(Real):
     """A whole number from `low` to `high`, both included."""
 
     step: int = 1
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "step", 1 if self.step is None else self.step)
+        super().__post_init__()
 
     def _number(self, value: Value, what: str) -> int:
         number = super()._number(value, what)
@@ -102,11 +118,15 @@ class Categorical:
             raise InputError(f"variable {self.name!r}: give 1 to {MAX_LEVELS} choices, not {len(self.choices)}")
         choices = tuple(choice.item() if isinstance(choice, np.generic) else choice for choice in self.choices)
         for choice in choices:
-            if not isinstance(choice, str | int | float | None) or choice != choice:
-                raise InputError(f"variable {self.name!r}: the choice {choice!r} must be a text, number or boolean")
-        choice, times = Counter(choices).most_common(1)[0]
-        if times > 1:
-            raise InputError(f"variable {self.name!r}: the choice {choice!r} is listed {times} times; keep one")
+            if not isinstance(choice, str | int | float | None) or choice != choice or choice in (math.inf, -math.inf):
+                raise InputError(
+                    f"variable {self.name!r}: the choice {choice!r} must be a text, finite number or boolean"
+                )
+        # 1 and "1" count as the same choice too: no deck or table could tell them apart.
+        for spellings in (choices, map(str, choices)):
+            choice, times = Counter(spellings).most_common(1)[0]
+            if times > 1:
+                raise InputError(f"variable {self.name!r}: the choice {choice!r} is listed {times} times; keep one")
         object.__setattr__(self, "choices", choices)
 
     @property
@@ -115,12 +135,20 @@ class Categorical:
 
     def validate(self, value: Value) -> Value:
         """The choice that equals `value`, or an error that lists the choices."""
-        if value not in self.choices:
+        if not isinstance(value, Hashable) or value not in self.choices:
             raise InputError(f"variable {self.name!r}: {value!r} is not one of {list(self.choices)}")
         return self.choices[self.choices.index(value)]
 
 
 Variable: TypeAlias = Real | Categorical
+
+
+def as_float(number: Any) -> float:
+    """Like `float`, but an integer beyond its range is infinite."""
+    try:
+        return float(number)
+    except OverflowError:
+        return math.inf if number > 0 else -math.inf
 
 
 def _decimal(number: float) -> Decimal:
