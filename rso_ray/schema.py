@@ -4,6 +4,7 @@ import difflib
 import re
 import reprlib
 import tomllib
+import unicodedata
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
@@ -83,7 +84,7 @@ def _wording(error: ErrorDetails, where: str) -> str:
 
 def fold(name: object) -> str:
     """A name without the differences that people do not mean: letter case, spaces, hyphens and underscores."""
-    return re.sub(r"[\s_-]+", "", str(name).casefold())
+    return re.sub(r"[\s_-]+", "", unicodedata.normalize("NFKC", str(name)).casefold())
 
 
 def suggest(name: object, known: Iterable[str]) -> str:
@@ -116,6 +117,8 @@ def read_bytes(path: Path, limit: int) -> bytes:
 
 def decode(data: bytes) -> str:
     """Text as editors and spreadsheets save it: by its byte-order mark, else UTF-8, else Windows' Western page."""
+    if data.isascii():
+        return data.decode()
     from bs4.dammit import UnicodeDammit
 
     return UnicodeDammit(data, user_encodings=["utf-8", "cp1252", "latin-1"]).unicode_markup or ""
@@ -143,6 +146,7 @@ def _offending_line(text: str, message: str) -> str:
     place = re.search(r"line (\d+)", message)
     line = text.split("\n")[int(place[1]) - 1].strip()[:200] if place else ""
     cure = "Put text in straight quotes, backslashes inside 'single quotes', and write numbers as 0.5 and 1000."
+    line = "".join(letter if letter.isprintable() else f"<U+{ord(letter):04X}>" for letter in line.expandtabs())
     return f"\n    {line}\n{cure}" if line else ""
 
 
