@@ -202,7 +202,7 @@ def _rotate(a: Array, b: Array, cos: float, sin: float) -> None:
 
 
 @compiled
-def _shift(a: Array, by: int) -> None:
+def _shift(a: Array | Indices, by: int) -> None:
     later = a[by:]
     for i in range(len(later)):
         a[i] = later[i]

@@ -44,7 +44,8 @@ def quadratic(
     owners = np.concatenate([owners, owners[numbers] + len(levels)])
     fit = fit_lasso(columns, y, draw_folds(len(y), rng), np.ones(len(columns))).best
     scores = largest(fit.main, owners, 2 * len(levels)).reshape(2, -1)
-    return Selection(outstanding(scores, quantile).any(axis=0), scores.max(axis=0), fit.converged)
+    linear, squared = outstanding(scores, quantile)
+    return Selection(linear | squared, scores.max(axis=0), fit.converged)
 
 
 def fit_ridge(columns: Array, y: Array, folds: Indices) -> Tuned:

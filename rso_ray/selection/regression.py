@@ -41,7 +41,7 @@ def expand(codes: Array, levels: Indices, y: Array) -> tuple[Array, Indices]:
     """A row for each number and for each level of a category, and the variable that owns the row."""
     widths = np.maximum(levels, 1)
     owners = np.repeat(np.arange(len(levels)), widths)
-    level = np.arange(len(owners)) - (widths.cumsum() - widths)[owners]
+    level: Indices = np.concatenate([np.arange(width) for width in widths])
     if len(owners) > MAX_COLUMNS:
         strength = np.concatenate([_lone_effects(x, count, y) for x, count in zip(codes.T, levels, strict=True)])
         kept = np.sort(np.argsort(-strength, kind="stable")[:MAX_COLUMNS])

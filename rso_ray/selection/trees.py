@@ -130,7 +130,8 @@ def _split(
         sums[bins[run]] += draws[run] * (y[run] - mean)
         occupied |= 1 << bins[run]
     while occupied:
-        this, place = trailing_zeros(occupied), size
+        this: int = trailing_zeros(occupied)  # type: ignore[call-arg]
+        place = size
         # The best split of a category is one between its levels in the order of their means.
         while categorical and place and sums[order[place - 1]] * counts[this] > sums[this] * counts[order[place - 1]]:
             order[place] = order[place - 1]
