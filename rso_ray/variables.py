@@ -19,6 +19,7 @@ Design: TypeAlias = dict[str, Value]
 
 MAX_LEVELS = 1_000
 MAX_INTEGER = 10**12  # beyond this, neighbouring integers no longer survive the trip through the unit range
+_NUMBERS = (float, int, numbers.Real)  # the abstract class last: it is slow to test
 
 
 @dataclass(frozen=True)
@@ -57,8 +58,10 @@ class Real:
         if self.step is None:
             return min(max(float(value), self.low), self.high)
         steps = int(min(max(round((value - self.low) / self.step), 0), self.count - 1))
+        if isinstance(self.step, int):
+            return self.low + steps * self.step
         # Decimal, so that 3 steps of 0.1 reach the solver as 0.3.
-        return type(self.low)(_decimal(self.low) + steps * _decimal(self.step))
+        return float(_decimal(self.low) + steps * _decimal(self.step))
 
     def all_nearest(self, values: Any) -> Any:
         """`nearest` for an array, so that a constraint sees the numbers that the solver would."""
@@ -80,7 +83,7 @@ class Real:
         return nearest
 
     def _number(self, value: Value, what: str) -> float:
-        if isinstance(value, bool) or not isinstance(value, numbers.Real) or not math.isfinite(as_float(value)):
+        if isinstance(value, bool) or not isinstance(value, _NUMBERS) or not math.isfinite(as_float(value)):
             raise InputError(f"variable {self.name!r}: {what} must be a finite number, not {reprlib.repr(value)}")
         return float(value)
 

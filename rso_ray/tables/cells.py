@@ -11,6 +11,7 @@ from rso_ray.errors import InputError
 from rso_ray.tables.sheets import is_blank
 from rso_ray.variables import Categorical
 
+_NUMBERS = (float, int, Decimal)
 _NO_NUMBER = re.compile(r"[+-]?(nan|inf|infinity)|n/?a|null|none|fail(ed)?|error|[-–—]|#[a-z/0]+[!?]?")
 _SPELLINGS = str.maketrans("−–d’\u00a0\u202f\u2009", "--e'   ")
 _AMBIGUOUS = re.compile(r"[+-]?[1-9]\d{0,2}[.,]\d{3}")
@@ -45,7 +46,7 @@ def read_numbers(columns: Mapping[str, Sequence[Any]], rows: Sequence[int], sepa
 
 def _read(cell: Any) -> tuple[Any, str]:
     """The cell's value, and the decimal mark that it shows: none, "." or ",", or "?" if it is still to be read."""
-    if isinstance(cell, int | float | Decimal) and not isinstance(cell, bool):
+    if isinstance(cell, _NUMBERS) and not isinstance(cell, bool):
         return float(cell), ""
     if is_blank(cell):
         return None, ""

@@ -2,6 +2,7 @@
 
 import contextlib
 import math
+import re
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
@@ -16,6 +17,7 @@ from rso_ray.tables.columns import BOOKKEEPING, column_names
 from rso_ray.tables.sheets import Sheet, is_blank, read_sheet
 from rso_ray.variables import Categorical
 
+_NAMELESS = re.compile(r"\s*|Unnamed: \d+|__index_level_\d+__")  # as pandas calls its index
 _OK = {"", "ok", "done", "success", "succeeded", "complete", "completed", "finished", "converged"}
 _FAILURES: dict[str, Status] = {
     **{fold(status): status for status in get_args(Status) if status != "ok" and not Outcome(status).retryable},
@@ -145,7 +147,7 @@ def _other_outputs(sheet: Sheet, places: Mapping[str, int]) -> dict[str, list[An
     taken = set(places.values())
     others = {}
     for place, name in enumerate(sheet.header):
-        if place not in taken and name.strip() and name not in BOOKKEEPING:
+        if place not in taken and not _NAMELESS.fullmatch(name) and name not in BOOKKEEPING:
             with contextlib.suppress(InputError):
                 numbers = read_numbers({name: _column(sheet, place)}, list(sheet.rows), sheet.separator)[name]
                 if all(isinstance(number, float | None) for number in numbers):
