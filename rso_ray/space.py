@@ -112,6 +112,11 @@ class Space:
         """Uniformly random codes."""
         return self.spread(rng.random((count, len(self.free))))
 
+    def grid(self) -> Array:
+        """Every code of a finite space."""
+        steps = np.indices(self.counts.astype(int).tolist()).reshape(len(self.free), int(self.size)).T
+        return self._codes(self._low + steps * self._step)
+
     def _warp(self, values: Array) -> Array:
         return np.log(values, out=values.copy(), where=self._log)
 

@@ -1,0 +1,120 @@
+"""A model for each objective, for each limit and for failure, each on variables of its own."""
+
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from typing import TypeAlias
+
+import numpy as np
+
+from rso_ray.optimizer.evidence import Evidence
+from rso_ray.optimizer.methods import Method
+from rso_ray.optimizer.surrogates import Model, Sample
+from rso_ray.space import Array, Indices
+
+State: TypeAlias = dict[str, list[float]]
+
+
+@dataclass
+class Trace:
+    """What a proposal went through."""
+
+    seconds: dict[str, float] = field(default_factory=lambda: {"selection": 0.0, "fit": 0.0, "infill": 0.0})
+    fallbacks: list[str] = field(default_factory=list)
+    state: State = field(default_factory=dict)
+
+    @contextmanager
+    def timing(self, stage: str) -> Iterator[None]:
+        start = time.perf_counter()
+        try:
+            yield
+        finally:
+            self.seconds[stage] += time.perf_counter() - start
+
+
+@dataclass(frozen=True)
+class Belief:
+    """A model of values that were seen from `low` to `high`. `relevance` sums to 1."""
+
+    model: Model
+    low: float
+    high: float
+    relevance: Array
+
+    def warp(self, values: Array | float) -> Array:
+        """Values on the scale that the model predicts."""
+        return self.model.warp(unit(np.asarray(values), self.low, self.high))
+
+    def predict(self, codes: Array) -> tuple[Array, Array]:
+        """The mean and standard deviation."""
+        mean, variance = self.model.predict(codes)
+        return mean, np.sqrt(np.maximum(variance, 1e-300))
+
+
+@dataclass(frozen=True)
+class Beliefs:
+    """`objectives` is keyed by column of the costs. Each of `limits` should come out at or below 0.
+
+    An output that has never varied has no model.
+    """
+
+    objectives: dict[int, Belief]
+    limits: list[Belief]
+    failure: Belief | None
+
+    @property
+    def all(self) -> list[Belief]:
+        return [*self.objectives.values(), *self.limits, *([self.failure] if self.failure else [])]
+
+
+def unit(values: Array, low: float, high: float) -> Array:
+    # Single precision hides the rounding by which an objective differs from a scaled or shifted copy of itself.
+    return np.clip((values / 2 - low / 2) / (high / 2 - low / 2), -1e30, 1e30).astype(np.float32).astype(float)
+
+
+def strongest(scores: Array, count: int | None) -> Array:
+    """`scores` with all but the `count` largest set to 0."""
+    kept = scores.copy()
+    kept[np.argsort(-scores, kind="stable")[count or len(scores) :]] = 0
+    return kept
+
+
+def learn(
+    evidence: Evidence, method: Method, levels: Indices, warm: State, trace: Trace, rng: np.random.Generator
+) -> Beliefs:
+    def fit(key: str, codes: Array, values: Array, open_codes: Array) -> Belief | None:
+        if method.surrogate is None or len(values) < 2 or values.min() == values.max():
+            return None
+        y = unit(values, values.min(), values.max())
+        with trace.timing("selection"):
+            scores = _select(method, codes, levels, y, trace, rng)
+            scores = scores if method.selector is None else strongest(scores, method.max_variables)
+        with trace.timing("fit"):
+            sample = Sample(codes, y, levels, np.flatnonzero(scores), open_codes, np.array(warm.get(key, [])))
+            model = method.surrogate(sample, rng)
+        trace.state[key] = model.state.tolist()
+        relevance = scores if model.relevance is None else model.relevance
+        return Belief(model, values.min(), values.max(), relevance / relevance.sum())
+
+    codes, failed = evidence.codes, evidence.failed
+    unvalued = np.vstack([failed, evidence.pending])
+    objectives = [fit(f"objective {i}", codes, costs, unvalued) for i, costs in enumerate(evidence.costs.T)]
+    limits = [fit(f"limit {i}", codes, excesses, unvalued) for i, excesses in enumerate(evidence.excesses.T)]
+    # Failures get a model of their own, since a penalty value would distort the objective's.
+    fate = np.repeat([-1.0, 1.0], [len(codes), len(failed)])
+    failure = fit("failure", np.vstack([codes, failed]), fate, evidence.pending[:0])
+    return Beliefs({i: b for i, b in enumerate(objectives) if b}, [b for b in limits if b], failure)
+
+
+def _select(method: Method, codes: Array, levels: Indices, y: Array, trace: Trace, rng: np.random.Generator) -> Array:
+    """A score for each variable: above 0 if it is selected."""
+    if method.selector is None:
+        return np.ones(len(levels))
+    selection = method.selector(codes, levels, y, rng)
+    if not selection.converged:
+        trace.fallbacks.append("the selector did not converge")
+    if not selection.selected.any():
+        trace.fallbacks.append("the selector chose no variable: kept all")
+        return np.ones(len(levels))
+    return np.where(selection.selected, np.maximum(selection.scores, 1e-12), 0.0)

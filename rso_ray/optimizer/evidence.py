@@ -1,0 +1,38 @@
+"""What is known so far, as arrays."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from rso_ray import pareto
+from rso_ray.space import Array, Indices, Mask
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """`costs` and `excesses` have a row for each of `codes`, the runs that succeeded, in the order they were told."""
+
+    codes: Array
+    costs: Array
+    excesses: Array
+    failed: Array
+    pending: Array
+
+    @cached_property
+    def feasible(self) -> Mask:
+        return (self.excesses <= 0).all(axis=1)
+
+    @cached_property
+    def ranking(self) -> Indices:
+        """Rows from best to worst: by violation, then with the Pareto front first, then by the first objective."""
+        violation = (np.maximum(self.excesses, 0) / (np.abs(self.excesses).max(axis=0) + 1e-300)).sum(axis=1)
+        dominated = np.ones(len(self.codes), bool)
+        dominated[self.feasible] = ~pareto.front(self.costs[self.feasible])
+        return np.lexsort([self.costs[:, 0], dominated, violation])
+
+    def leaders(self, count: int, rng: np.random.Generator) -> Array:
+        """The best codes. A front has no best, so its members come in random order."""
+        rows = self.ranking.copy()
+        rng.shuffle(rows[: pareto.front(self.costs[self.feasible]).sum()])
+        return self.codes[rows[:count]]

@@ -1,0 +1,2 @@
+import json, os
+T = dict(json.loads(os.environ.get("TUNE", "{}")))
