@@ -2,7 +2,10 @@
 
 from collections.abc import Iterable, Sequence
 
-BOOKKEEPING = frozenset({"id", "status"})
+BOOKKEEPING = frozenset(
+    {"id", "status", "feasible", "source", "selected", "fallback", "message"}
+    | {"selection_s", "fit_s", "infill_s", "evaluation_s"}
+)
 
 
 def column_names(variables: Sequence[str], outputs: Iterable[str]) -> tuple[dict[str, str], dict[str, str]]:

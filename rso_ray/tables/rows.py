@@ -15,7 +15,7 @@ from rso_ray.schema import fold
 from rso_ray.tables.cells import read_choices, read_numbers
 from rso_ray.tables.columns import BOOKKEEPING, column_names
 from rso_ray.tables.sheets import Sheet, is_blank, read_sheet
-from rso_ray.variables import Categorical
+from rso_ray.variables import Categorical, Design
 
 _NAMELESS = re.compile(r"\s*|Unnamed: \d+|__index_level_\d+__")  # as pandas calls its index
 _OK = {"", "ok", "done", "success", "succeeded", "complete", "completed", "finished", "converged"}
@@ -35,6 +35,13 @@ class Row:
     outputs: dict[str, Any]
     status: str
     overfull: bool
+
+    def design(self, goal: Goal) -> Design:
+        """Raises if the study does not allow it."""
+        x = goal.space.validate(self.values)
+        if rule := goal.broken_rule(x):
+            raise InputError(f"it breaks the constraint {rule!r}")
+        return x
 
     def outcome(self, goal: Goal) -> Outcome | None:
         """How the run ended; None if the row gives no objective at all. Raises if the row cannot be trusted."""
@@ -57,15 +64,16 @@ class Row:
         return Outcome(outputs=self.outputs)
 
 
-def read_rows(source: Any, goal: Goal, *, by_id: bool = False) -> list[Row]:
-    """The rows of a file or table. With `by_id`, an `id` column can stand in for the variables' columns."""
+def read_rows(source: Any, goal: Goal, *, asked: bool = False) -> list[Row]:
+    """The rows of a file or table. Designs that were `asked` for need only their `id`, and failures no outputs."""
     space = goal.space
     variable_columns, output_columns = column_names(space.names, goal.outputs)
     named = {column: name for columns in (variable_columns, output_columns) for name, column in columns.items()}
     sheet = read_sheet(source, [*named, *named.values(), "id", "status"])
     places = _places(sheet.header, named)
-    optional = by_id and "id" in places
-    needed = [*(variable_columns[v.name] for v in space.free if not optional), *output_columns.values()]
+    needed = [] if asked and "id" in places else [variable_columns[v.name] for v in space.free]
+    if not (asked and "status" in places and all(fold(cell) in _FAILURES for cell in _column(sheet, places["status"]))):
+        needed += output_columns.values()
     if missing := [column for column in needed if column not in places]:
         raise InputError(_no_such_columns(missing, sheet.header, places))
 
@@ -82,7 +90,7 @@ def read_rows(source: Any, goal: Goal, *, by_id: bool = False) -> list[Row]:
         for v in space
         if (column := variable_columns[v.name]) in cells
     }
-    outputs = {name: parsed[column] for name, column in output_columns.items()}
+    outputs = {name: parsed[column] for name, column in output_columns.items() if column in parsed}
     outputs |= {name: column for name, column in _other_outputs(sheet, places).items() if name not in outputs}
     blankable = {v.name for v in space if isinstance(v, Categorical) and any(map(is_blank, v.choices))}
     blank = [None] * len(sheet.rows)
