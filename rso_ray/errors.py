@@ -11,3 +11,7 @@ class InputError(RsoError, ValueError):
 
 class SpaceExhausted(RsoError):
     """Every allowed design has been evaluated or is running."""
+
+
+class JournalError(RsoError):
+    """A run's journal is damaged, too new, in use, or cannot be written."""

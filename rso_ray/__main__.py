@@ -1,0 +1,3 @@
+from rso_ray.cli import main
+
+main()

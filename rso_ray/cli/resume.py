@@ -1,0 +1,31 @@
+from rso_ray.cli import options
+from rso_ray.cli.run import execute, find_study
+from rso_ray.errors import InputError
+
+
+def resume(
+    folder: options.Folder,
+    budget: options.Budget = None,
+    workers: options.Workers = None,
+    address: options.Address = None,
+    max_seconds: options.MaxSeconds = None,
+    target: options.Target = None,
+    patience: options.Patience = None,
+    accept_changes: options.AcceptChanges = False,
+) -> None:
+    """Go on with a study after a stop or a crash, or extend it."""
+    from rso_ray.result import load
+
+    result = load(folder)
+    old, overrides = result.study, result.ledger.started.overrides
+    if old.problem is None and old.source is None:
+        raise InputError(
+            f"{folder} is a study of a Python function; call minimize(..., out={str(folder)!r}, resume=True)"
+        )
+    if old.problem is None and old.source is not None and not old.source.exists():
+        raise InputError(f"the study file {old.source} is gone; use `rso run STUDY.toml --out {folder} --resume`")
+    if overrides is None:  # started from Python, where any setting may have been replaced
+        overrides = options.given(**old.settings.definition() | {"history": None})
+    overrides = overrides | options.given(budget=budget, workers=workers, address=address)
+    overrides |= options.given(max_seconds=max_seconds, target=target, patience=patience)
+    execute(find_study(old.source, old.problem), overrides, folder, True, accept_changes)

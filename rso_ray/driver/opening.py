@@ -1,0 +1,127 @@
+"""Starting and resuming: everything is checked before anything is written."""
+
+import contextlib
+import functools
+import importlib.metadata
+import platform
+import re
+import time
+import uuid
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from rso_ray.driver import case
+from rso_ray.driver.proposer import optimizer_for
+from rso_ray.errors import InputError, RsoError
+from rso_ray.journal import Journal, Ledger, segment_paths
+from rso_ray.journal.records import Added, Noted, Proposed, Record, SetAside, Started
+from rso_ray.study import Study, differences
+
+_LIBRARIES = ("rso-ray", "numpy", "scipy", "scikit-learn", "pymoo", "pydoe", "pyarrow", "ray")
+_MAX_CHANGES_SHOWN = 10
+
+
+@contextlib.contextmanager
+def open_run(
+    study: Study,
+    folder: Path | None,
+    *,
+    resume: bool = False,
+    accept_changes: bool = False,
+    overrides: dict[str, Any] | None = None,
+) -> Iterator[Journal]:
+    """The journal of `study` in `folder`, or in memory, with this start recorded and the case staged."""
+    if folder is not None:
+        _check_folder(folder, resume)
+        optimizer_for(study)  # checks its settings
+    source = study.evaluator.case if study.evaluator else None
+    digests = case.fingerprint(source, [path for path in (study.source, folder) if path]) if source else {}
+    first = None if folder and segment_paths(folder) else _first_records(study)
+    with contextlib.ExitStack() as stack:
+        try:
+            journal = stack.enter_context(Journal(folder))
+            ledger = journal.ledger
+            started = Started(uuid.uuid4().hex, study.definition(), digests, _versions() if folder else {}, overrides)
+            if not ledger.records:
+                records = _first_records(study) if first is None else first
+            elif resume:
+                started.id, records = ledger.started.id, _accepted_changes(ledger, started, accept_changes)
+            else:
+                raise _taken(folder)
+            if source and folder:
+                case.stage(source, digests, folder)
+        except OSError as error:
+            raise RsoError(f"cannot write to {folder}: {error.strerror or error}") from error
+        journal.append([started, *records])
+        yield journal
+
+
+def new_folder(name: str) -> Path:
+    """A name under rso-runs/ that no other run has."""
+    stem = re.sub(r"[^\w.-]+", "-", name).strip("-.")[:60]
+    return Path("rso-runs", f"{stem}-{time.strftime('%Y%m%d-%H%M%S')}-{uuid.uuid4().hex[:4]}")
+
+
+def _check_folder(folder: Path, resume: bool) -> None:
+    if segment_paths(folder):
+        if not resume:
+            raise _taken(folder)
+    elif folder.exists() and not (folder / "journal").is_dir() and (not folder.is_dir() or any(folder.iterdir())):
+        raise InputError(f"{folder} exists and is not a run; name a new or empty folder")
+
+
+def _taken(folder: Path | None) -> InputError:
+    return InputError(f"{folder} already holds a run; go on with `rso resume` or resume=True, or name another folder")
+
+
+def _first_records(study: Study) -> list[Record]:
+    """The earlier results, then the baseline unless they hold it already."""
+    added: list[Added] = []
+    set_aside: list[SetAside] = []
+    if study.settings.history is not None:
+        from rso_ray.tables import read_history
+
+        history = read_history(study.settings.history, study.goal)
+        for x, outputs in history.runs:
+            if outputs is None:
+                added.append(Added(len(added), x, "history", "error", message="it has no result in the earlier work"))
+            else:
+                added.append(Added(len(added), x, "history", "ok", outputs))
+        set_aside = [SetAside(row, reason) for row, reason in history.set_aside]
+    baseline = study.settings.baseline
+    if baseline is None or any(record.x == baseline for record in added):
+        return [*added, *set_aside]
+    return [*added, *set_aside, Proposed(len(added), baseline, "baseline")]
+
+
+def _accepted_changes(ledger: Ledger, started: Started, accept: bool) -> list[Record]:
+    old, new = ledger.started.definition, started.definition
+    changes = differences(old, new) + case.changes(ledger.started.case, started.case)
+    listed = "".join(f"\n  {change}" for change in changes[:_MAX_CHANGES_SHOWN])
+    if len(changes) > _MAX_CHANGES_SHOWN:
+        listed += f"\n  and {len(changes) - _MAX_CHANGES_SHOWN} more"
+    if any(old[key] != new[key] for key in ("variables", "objective", "constraints")):
+        raise InputError(
+            f"this is no longer the study that was started:{listed}\n"
+            "Undo that, or start a new run from this one's results with `rso export` and --history."
+        )
+    # While every run has failed there is nothing to mix, and mending the case is the cure.
+    if changes and not accept and not ledger.all_failed and ledger.runs:
+        raise InputError(
+            f"the study has changed since it last ran:{listed}\n"
+            "Undo that or, if the results so far still hold, add --accept-changes (accept_changes=True)."
+        )
+    notes: list[Record] = [Noted(f"Going on with these changes:{listed}")] if changes else []
+    if new["settings"]["history"] not in (None, old["settings"]["history"]):
+        notes.append(Noted(f"{new['settings']['history']} is not read: only a new run takes in earlier results."))
+    return notes
+
+
+@functools.cache
+def _versions() -> dict[str, str]:
+    versions = {"python": platform.python_version()}
+    for name in _LIBRARIES:
+        with contextlib.suppress(importlib.metadata.PackageNotFoundError):
+            versions[name] = importlib.metadata.version(name)
+    return versions

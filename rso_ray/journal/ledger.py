@@ -1,0 +1,161 @@
+"""The state of a study, as its records add up."""
+
+import math
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from rso_ray import pareto
+from rso_ray.journal.records import (
+    Added,
+    Dispatched,
+    Finished,
+    Proposed,
+    Recommended,
+    Record,
+    SetAside,
+    Source,
+    Started,
+    Stopped,
+)
+from rso_ray.study import Study
+from rso_ray.variables import Design
+
+
+@dataclass
+class Attempt:
+    """One try at a design. Times are Unix seconds; `end` is None while it has no outcome."""
+
+    design: int
+    node: str
+    worker: int
+    folder: str
+    start: float
+    end: float | None = None
+    status: str = "running"
+    message: str = ""
+    log: str = ""
+
+
+@dataclass
+class Run:
+    """One design and what became of it. `status` is "pending", "ok" or the kind of failure.
+
+    `y` is the (first) objective's value, and `violation` the total by which the constraints are broken.
+    """
+
+    id: int
+    x: Design
+    source: Source
+    status: str = "pending"
+    y: float = math.nan
+    outputs: Mapping[str, float] = field(default_factory=dict)
+    feasible: bool = False
+    violation: float = field(default=math.inf, repr=False)
+    message: str = field(default="", repr=False)
+    log: str = field(default="", repr=False)
+    evaluation_s: float | None = field(default=None, repr=False)
+    proposal: Proposed | None = field(default=None, repr=False)
+    attempts: list[Attempt] = field(default_factory=list, repr=False, compare=False)
+
+    @property
+    def ok(self) -> bool:
+        return self.status == "ok"
+
+
+class Ledger:
+    """`designs` are all runs, by id. `runs` are the finished ones, in order, and `paid` those that used the budget."""
+
+    started: Started
+    study: Study
+
+    def __init__(self, records: Iterable[Record] = ()) -> None:
+        self.records: list[Record] = []
+        self.designs: list[Run] = []
+        self.pending: dict[int, Run] = {}
+        self.runs: list[Run] = []
+        self.paid: list[Run] = []
+        self.paid_at_start = 0
+        self.set_aside: list[SetAside] = []
+        self.recommended: Recommended | None = None
+        self.stopped: Stopped | None = None
+        self._front: list[Run] = []
+        self._challengers: list[Run] = []
+        self.extend(records)
+
+    def extend(self, records: Iterable[Record]) -> None:
+        for record in records:
+            self.records.append(record)
+            self._apply(record)
+
+    @property
+    def spent(self) -> int:
+        """Units of the budget that are used or promised."""
+        return len(self.paid) + len(self.pending)
+
+    @property
+    def all_failed(self) -> bool:
+        return bool(self.paid) and not any(run.ok for run in self.paid)
+
+    @property
+    def front(self) -> list[Run]:
+        """The feasible runs that no other beats, best first objective first. Of equal runs, the earliest stands."""
+        if self._challengers:
+            by_costs: dict[tuple[float, ...], Run] = {}
+            for run in self._front + self._challengers:
+                by_costs.setdefault(tuple(self.study.goal.costs(run.outputs).tolist()), run)
+            costs = sorted(by_costs)
+            kept = np.flatnonzero(pareto.front(np.array(costs))) if len(costs[0]) > 1 else [0]
+            self._front, self._challengers = [by_costs[costs[index]] for index in kept], []
+        return self._front
+
+    def _apply(self, record: Record) -> None:
+        match record:
+            case Proposed():
+                self.pending[record.design] = run = Run(record.design, record.x, record.source, proposal=record)
+                self.designs.append(run)
+            case Dispatched():
+                attempt = Attempt(record.design, record.node, record.worker, record.folder, record.time)
+                self.pending[record.design].attempts.append(attempt)
+            case Finished():
+                self._finish(self.pending[record.design], record)
+            case Added():
+                self.designs.append(run := Run(record.design, record.x, record.source))
+                self._settle(run, record)
+            case SetAside():
+                self.set_aside.append(record)
+            case Recommended():
+                self.recommended = record
+            case Started():
+                self.started, self.study, self.stopped = record, Study.from_definition(record.definition), None
+                self.paid_at_start = len(self.paid)
+            case Stopped():
+                self.stopped = record
+                for attempt in (run.attempts[-1] for run in self.pending.values() if run.attempts):
+                    if attempt.end is None:
+                        attempt.status, attempt.message = "interrupted", record.message
+
+    def _finish(self, run: Run, record: Finished) -> None:
+        if run.attempts and (attempt := run.attempts[-1]).end is None:
+            attempt.end = attempt.start + record.evaluation_s if record.evaluation_s else record.time
+            attempt.status, attempt.message, attempt.log = record.status, record.message, record.log
+        if record.final:
+            run.log, run.evaluation_s = record.log, record.evaluation_s
+            self.paid.append(self.pending.pop(run.id))
+            self._settle(run, record)
+
+    def _settle(self, run: Run, record: Finished | Added) -> None:
+        run.status, run.outputs, run.message = record.status, record.outputs, record.message
+        self.runs.append(run)
+        self.recommended = None
+        if not run.ok:
+            return
+        goal = self.study.goal
+        run.y, run.violation = run.outputs[goal.objectives[0]], 0.0
+        if goal.constraints:
+            excesses = [*goal.excesses(run.x, run.outputs), *(rule.excess(run.x) for rule in goal.rules)]
+            run.violation = float(np.nan_to_num(np.maximum(excesses, 0).sum(), nan=math.inf, posinf=math.inf))
+        run.feasible = run.violation == 0
+        if run.feasible:
+            self._challengers.append(run)

@@ -1,0 +1,173 @@
+"""What a study found, read from its records."""
+
+import os
+from collections import Counter
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from rso_ray import pareto
+from rso_ray.errors import InputError
+from rso_ray.journal import Attempt, Ledger, Run, is_running, read_records
+from rso_ray.journal.records import Recommended, SetAside, Stopped
+from rso_ray.summary import summary
+from rso_ray.variables import Categorical, Integer, Variable
+
+
+class Result:
+    """A study as far as it has come. `folder` is its run directory; None if it ran in memory."""
+
+    def __init__(self, ledger: Ledger, folder: Path | None = None) -> None:
+        self.ledger = ledger
+        self.folder = folder
+        self.study = ledger.study
+        self.goal = self.study.goal
+        self.space = self.study.space
+
+    @property
+    def runs(self) -> list[Run]:
+        """The finished designs, earlier results included, in the order in which they finished."""
+        return self.ledger.runs
+
+    @property
+    def pending(self) -> list[Run]:
+        return list(self.ledger.pending.values())
+
+    @property
+    def attempts(self) -> list[Attempt]:
+        return [attempt for run in self.ledger.designs for attempt in run.attempts]
+
+    @property
+    def set_aside(self) -> list[SetAside]:
+        return self.ledger.set_aside
+
+    @property
+    def stopped(self) -> Stopped | None:
+        """Why it stopped; None while it runs, and after a crash."""
+        return self.ledger.stopped
+
+    @property
+    def best(self) -> Run | None:
+        """The best feasible run observed; with several objectives, by the first."""
+        return self.ledger.front[0] if self.ledger.front else None
+
+    @property
+    def recommendation(self) -> Recommended | None:
+        """The model's prediction and the noise, if noise makes it prefer a run other than `best`."""
+        return self.ledger.recommended
+
+    @property
+    def recommended(self) -> Run | None:
+        return self.ledger.designs[self.recommendation.design] if self.recommendation else self.best
+
+    @property
+    def nearest_miss(self) -> Run | None:
+        """While no run is feasible, the one that breaks the constraints least."""
+        candidates = [] if self.best else [run for run in self.runs if run.ok]
+        return min(candidates, key=lambda run: run.violation, default=None)
+
+    @property
+    def baseline(self) -> Run | None:
+        return next((run for run in self.runs if run.x == self.study.settings.baseline), None)
+
+    @property
+    def pareto(self) -> list[Run]:
+        """The feasible runs that no other beats in every objective."""
+        return self.ledger.front
+
+    @cached_property
+    def hypervolume(self) -> float | None:
+        """What the Pareto set dominates, up to a point just beyond the worst feasible runs. None for one objective."""
+        if len(self.goal.objectives) == 1 or not self.pareto:
+            return None
+        reference = pareto.reference_point(np.array([self.goal.costs(r.outputs) for r in self.runs if r.feasible]))
+        return pareto.hypervolume(np.array([self.goal.costs(run.outputs) for run in self.pareto]), reference)
+
+    @cached_property
+    def history(self) -> pa.Table:
+        """One row per finished design."""
+        from rso_ray.tables.columns import column_names
+
+        runs = self.runs
+        names = dict.fromkeys([*self.goal.outputs, *(name for run in runs for name in run.outputs)])
+        variables, outputs = column_names(self.space.names, names)
+        proposals = [run.proposal for run in runs]
+        return pa.table(
+            {
+                "id": pa.array([run.id for run in runs], pa.int64()),
+                **{variables[v.name]: _column(v, [run.x[v.name] for run in runs]) for v in self.space},
+                **{outputs[name]: pa.array([run.outputs.get(name) for run in runs], pa.float64()) for name in names},
+                "status": pa.array([run.status for run in runs], pa.string()),
+                "feasible": pa.array([run.feasible for run in runs], pa.bool_()),
+                "source": pa.array([run.source for run in runs], pa.string()),
+                **{
+                    stage: pa.array([getattr(proposal, stage, None) for proposal in proposals], pa.float64())
+                    for stage in ("selection_s", "fit_s", "infill_s")
+                },
+                "evaluation_s": pa.array([run.evaluation_s for run in runs], pa.float64()),
+                "selected": pa.array([p.selected if p else None for p in proposals], pa.list_(pa.string())),
+                "fallback": pa.array([p.fallback if p else None for p in proposals], pa.string()),
+                "message": pa.array([run.message for run in runs], pa.string()),
+            }
+        )
+
+    def status(self) -> dict[str, Any]:
+        """Progress and the answer, as JSON. `completed` counts the designs that used the budget, failed ones too."""
+        failures = Counter(run.status for run in self.ledger.paid if not run.ok)
+        recommendation = self.recommendation
+        return {
+            "name": self.study.name,
+            "state": self._state(),
+            "reason": self.stopped.reason if self.stopped else None,
+            "budget": self.study.settings.budget,
+            "completed": len(self.ledger.paid),
+            "failed": failures.total(),
+            "failures": dict(failures),
+            "pending": len(self.ledger.pending),
+            "imported": len(self.runs) - len(self.ledger.paid),
+            "set_aside": len(self.set_aside),
+            "best": _brief(self.best),
+            "recommended": _brief(self.recommended),
+            "predicted": recommendation.predicted if recommendation else None,
+            "noise": recommendation.noise if recommendation else None,
+            "nearest_miss": _brief(self.nearest_miss),
+            "baseline": _brief(self.baseline),
+            "pareto": [_brief(run) for run in self.pareto] if len(self.goal.objectives) > 1 else None,
+            "hypervolume": self.hypervolume,
+        }
+
+    def __repr__(self) -> str:
+        return summary(self)
+
+    def _state(self) -> str:
+        if self.folder is not None and self.stopped is None and is_running(self.folder):
+            return "running"
+        return "stopped" if self.stopped else "idle"
+
+
+def load(folder: str | os.PathLike[str]) -> Result:
+    """The study in a run directory, also while it runs."""
+    path = Path(folder).expanduser()
+    records = read_records(path)
+    if not records:
+        raise InputError(f"{path} holds no run; name the folder that was given as --out or out=")
+    return Result(Ledger(records), path)
+
+
+def _brief(run: Run | None) -> dict[str, Any] | None:
+    if run is None:
+        return None
+    outputs = {name: value if np.isfinite(value) else None for name, value in run.outputs.items()}
+    return {"id": run.id, "x": run.x, "y": run.y if run.ok else None, "outputs": outputs, "feasible": run.feasible}
+
+
+def _column(variable: Variable, values: list[Any]) -> pa.Array:
+    if not isinstance(variable, Categorical):
+        return pa.array(values, pa.int64() if isinstance(variable, Integer) else pa.float64())
+    try:
+        return pa.array(values, pa.array(variable.choices).type)
+    except (pa.ArrowException, OverflowError):  # choices of several types
+        return pa.array([None if value is None else str(value) for value in values], pa.string())

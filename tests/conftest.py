@@ -1,0 +1,99 @@
+import os
+import shutil
+import subprocess
+import sys
+import time
+from dataclasses import dataclass
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+settings.register_profile(
+    "repeatable", derandomize=True, database=None, deadline=None, suppress_health_check=[HealthCheck.too_slow]
+)
+settings.load_profile("repeatable")
+
+DEBIAN_PACKAGES = {
+    "ccx": "calculix-ccx",
+    "simpleFoam": "openfoam",
+    "blockMesh": "openfoam",
+    "mpirun": "openmpi-bin",
+    "sshd": "openssh-server",
+    "sbatch": "slurm-wlm",
+    "ip": "iproute2",
+    "unshare": "util-linux",
+}
+
+
+def pytest_addoption(parser):
+    parser.addoption("--slow", action="store_true", help="also run the tests marked slow")
+
+
+def pytest_collection_modifyitems(config, items):
+    if not config.getoption("--slow") and not config.getoption("-m"):
+        config.hook.pytest_deselected(items=[item for item in items if item.get_closest_marker("slow")])
+        items[:] = [item for item in items if not item.get_closest_marker("slow")]
+
+
+def pytest_runtest_setup(item):
+    for program in (program for marker in item.iter_markers("needs") for program in marker.args):
+        if shutil.which(program, path=os.pathsep.join([*os.get_exec_path(), "/usr/sbin"])) is None:
+            refuse = pytest.fail if os.environ.get("CI") else pytest.skip
+            refuse(f"needs {program}: sudo apt-get install {DEBIAN_PACKAGES.get(program, program)}")
+
+
+@pytest.fixture(autouse=True)
+def _own_working_directory(tmp_path_factory, monkeypatch):
+    """No test leaves an rso-runs/ folder in the checkout."""
+    monkeypatch.chdir(tmp_path_factory.mktemp("cwd"))
+
+
+@dataclass
+class Ran:
+    code: int
+    out: str
+    err: str
+
+
+@pytest.fixture
+def cli(capfd):
+    """Runs `rso ARGUMENTS` in this process."""
+    from rso_ray.cli import main
+
+    def run(*arguments):
+        capfd.readouterr()
+        with pytest.raises(SystemExit) as exit:
+            main([str(argument) for argument in arguments])
+        return Ran(exit.value.code or 0, *capfd.readouterr())
+
+    return run
+
+
+@pytest.fixture
+def spawn():
+    """Starts `python ARGUMENTS` in a session of its own, and ends it with the test."""
+    processes = []
+
+    def start(*arguments, **options):
+        pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True, "start_new_session": True}
+        processes.append(subprocess.Popen([sys.executable, *map(str, arguments)], **pipes | options))
+        return processes[-1]
+
+    yield start
+    for process in processes:
+        with process:
+            process.kill()
+
+
+@pytest.fixture
+def until():
+    """Waits for a condition to hold, and returns its value."""
+
+    def wait(condition, seconds=180):
+        deadline = time.monotonic() + seconds
+        while not (value := condition()):
+            assert time.monotonic() < deadline, "the condition never held"
+            time.sleep(0.05)
+        return value
+
+    return wait
