@@ -8,7 +8,7 @@ import unicodedata
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, Any, BinaryIO, TypeVar
 
 import numpy as np
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, model_validator
@@ -107,11 +107,15 @@ def naming(source: object) -> Iterator[None]:
 def read_bytes(path: Path, limit: int) -> bytes:
     try:
         with path.open("rb") as file:
-            data = file.read(limit + 1)
+            return read_stream(file, limit)
     except OSError as error:
         raise InputError(f"cannot read it ({error.strerror}); check the path") from None
+
+
+def read_stream(stream: BinaryIO, limit: int) -> bytes:
+    data = stream.read(limit + 1)
     if len(data) > limit:
-        raise InputError(f"it is larger than the limit of {limit // 2**20} MiB; check that it is the right file")
+        raise InputError(f"the input is larger than the limit of {limit // 2**20} MiB; check that it is the right file")
     return data
 
 

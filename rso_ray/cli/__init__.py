@@ -13,6 +13,9 @@ COMMANDS = [
     "run:run",
     "resume:resume",
     "status:status",
+    "export:export",
+    "ask_tell:ask",
+    "ask_tell:tell",
     "problems:problems",
 ]
 

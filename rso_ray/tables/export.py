@@ -7,12 +7,24 @@ from typing import BinaryIO
 import pyarrow as pa
 import pyarrow.csv
 
+from rso_ray.variables import Categorical, Integer, Value, Variable
+
 # A spreadsheet set to another separator starts a new cell after a semicolon, tab or line break, even inside quotes.
 _CELL_START = r"(?<![^;\t\r\n])"
 _FORMULA = r"""['" ]*+[=+\-@＝＋－＠]"""
 _UNGUARDED = re.compile(rf"{_CELL_START}(?={_FORMULA})")
 _GUARD = re.compile(rf"{_CELL_START}'(?={_FORMULA})")
 _SIGNED_NUMBER = re.compile(r"[+-]\d++(\.\d++)?([eE][+-]?\d++)?")
+
+
+def variable_array(variable: Variable, values: list[Value]) -> pa.Array:
+    """A variable's column, in a type that does not depend on the values."""
+    if not isinstance(variable, Categorical):
+        return pa.array(values, pa.int64() if isinstance(variable, Integer) else pa.float64())
+    try:
+        return pa.array(values, pa.array(variable.choices).type)
+    except (pa.ArrowException, OverflowError):  # choices of several types
+        return pa.array([None if value is None else str(value) for value in values], pa.string())
 
 
 def write_csv(table: pa.Table, stream: BinaryIO) -> None:

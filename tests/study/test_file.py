@@ -31,7 +31,7 @@ lift = { file = "result.txt", pattern = 'lift (\\S+)' }
 @pytest.fixture
 def write(tmp_path):
     (tmp_path / "case").mkdir()
-    (tmp_path / "case/solve.sh.j2").write_text("echo drag {{ angle }} lift {{ ribs }} {{ slot[0] }} > result.txt")
+    (tmp_path / "case/solve.sh.j2").write_text("echo drag {{ angle }} lift {{ ribs }} > result.txt")
 
     def write(text, encoding="utf-8"):
         (tmp_path / "wing.toml").write_bytes(text.encode(encoding))
