@@ -13,12 +13,14 @@ __all__ = ["SELECTORS", "Selection", "Selector"]
 MIN_RUNS = 3  # fewer leave nothing to cross-validate
 
 
-def _select(rule: str, codes: Array, levels: Indices, y: Array, rng: np.random.Generator) -> Selection:
+def _select(
+    rule: str, codes: Array, levels: Indices, y: Array, rng: np.random.Generator, **options: float
+) -> Selection:
     """Applies a rule to the objective in standard units. The rule is imported only now, since it loads Numba."""
     if len(y) < MIN_RUNS or y.min() == y.max() or (codes == codes[0]).all():
         return Selection(np.zeros(len(levels), bool), np.zeros(len(levels)))
     y = y / np.abs(y).max()  # so that squares neither overflow nor vanish
-    return pkgutil.resolve_name(f"{__name__}.{rule}")(codes, levels, (y - y.mean()) / y.std(), rng)
+    return pkgutil.resolve_name(f"{__name__}.{rule}")(codes, levels, (y - y.mean()) / y.std(), rng, **options)
 
 
 SELECTORS: dict[str, Selector] = {
