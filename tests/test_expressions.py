@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from rso_ray import InputError
 from rso_ray.expressions import parse
 
-seeded = settings(derandomize=True, deadline=None, database=None, max_examples=200)
+seeded = settings(max_examples=200)
 VALUES = {"a": 2, "b": 3.0, "slot[1]": 5, "area m^2": 7, "µ": 0.5}
 
 

@@ -41,7 +41,7 @@ def test_in_a_constraint_a_shared_name_is_the_variable():
     assert Goal(SPACE, "t", "t <= load").excesses(X, {"t": 99.0, "load": 3.0}).tolist() == [-2.0]
 
 
-@settings(derandomize=True, deadline=None, database=None, max_examples=40)
+@settings(max_examples=40)
 @given(
     st.sampled_from(["t * n <= bolt", "n < bolt - fixed", "sqrt(n - 3) >= 1", "s <= 0.3", "s >= 0.7", "n * 7 >= 49"]),
     st.integers(0, 99),

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from rso_ray import Categorical, InputError, Integer, Real, Space
 
-seeded = settings(derandomize=True, deadline=None, database=None, max_examples=150)
+seeded = settings(max_examples=150)
 
 
 @st.composite

@@ -12,7 +12,7 @@ from rso_ray.goal import Goal
 from rso_ray.tables import read_history, write_csv, write_parquet
 from rso_ray.tables.columns import column_names
 
-seeded = settings(derandomize=True, deadline=None, database=None, max_examples=150)
+seeded = settings(max_examples=150)
 awkward = st.text("=+-@'\";,\t\r\n a1.é", min_size=1, max_size=6)
 floats = st.floats(-1e300, 1e300) | st.sampled_from([1.234, -12.345, 1.0318823828959384e16])
 
