@@ -34,7 +34,7 @@ class Row:
     values: dict[str, Any]
     outputs: dict[str, Any]
     status: str
-    overfull: bool
+    shifted: bool
 
     def design(self, goal: Goal) -> Design:
         """Raises if the study does not allow it."""
@@ -45,8 +45,8 @@ class Row:
 
     def outcome(self, goal: Goal) -> Outcome | None:
         """How the run ended; None if the row gives no objective at all. Raises if the row cannot be trusted."""
-        if self.overfull:
-            raise InputError("it has more cells than the header; put text and decimal commas in quotation marks")
+        if self.shifted:
+            raise InputError("its cells do not line up with the header; fill gaps, and quote text and decimal commas")
         if failure := _FAILURES.get(fold(self.status)):
             return Outcome(failure, message=f"its status is {self.status!r}")
         if fold(self.status) not in _OK:
@@ -106,7 +106,7 @@ def read_rows(source: Any, goal: Goal, *, asked: bool = False) -> list[Row]:
             },
             {name: column[index] for name, column in outputs.items() if column[index] is not None},
             "" if is_blank(statuses[index]) else str(statuses[index]).strip(),
-            number in sheet.overfull,
+            number in sheet.shifted,
         )
         for index, number in enumerate(sheet.rows)
     ]

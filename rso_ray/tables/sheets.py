@@ -3,8 +3,8 @@
 import csv
 import io
 import os
+import statistics
 import zipfile
-from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import islice
@@ -29,12 +29,12 @@ _ZIP, _OLD_EXCEL, _PARQUET = b"PK\x03\x04", b"\xd0\xcf\x11\xe0", b"PAR1"
 
 @dataclass(frozen=True)
 class Sheet:
-    """Rows are numbered as a spreadsheet shows them. `overfull` are those with more cells than the header."""
+    """Rows are numbered as a spreadsheet shows them. The `shifted` ones do not line up with the header."""
 
     header: list[str]
     rows: dict[int, Sequence[Any]]
     separator: str = ""
-    overfull: Collection[int] = ()
+    shifted: Collection[int] = ()
 
 
 def read_sheet(source: Any, names: Iterable[str]) -> Sheet:
@@ -113,14 +113,19 @@ def _text(text: str, wanted: set[str]) -> Sheet:
     separator = max(found, key=lambda candidate: found[candidate][0])
     _check_size(cells=max(text.count(separator), text.count("\n"), text.count("\r")))
     header, rows = _split(_records(io.StringIO(text, newline=""), separator, strict=True), found[separator][1])
-    # An unquoted separator moves the cells after it. Separators that merely trail on most rows do not.
-    usual = Counter(map(len, rows.values())).most_common(1)
-    overfull = {
-        number
-        for number, row in rows.items()
-        if len(row) > max(len(header), usual[0][0]) or not all(map(is_blank, row[len(header) :]))
-    }
-    return Sheet(header, rows, separator, overfull)
+    usual = statistics.mode(map(len, rows.values())) if rows else 0
+    if header[:1] == ["#"] and separator == " " and usual < len(header):  # a header written as a comment
+        del header[0]
+    elif header and fold(header[0]) not in wanted:
+        header[0] = header[0].removeprefix("#")
+
+    def is_shifted(row: Sequence[str]) -> bool:
+        """An unquoted separator moves the cells after it, and so does an empty cell between spaces."""
+        if separator == " ":
+            return sum(map(bool, row)) != sum(map(bool, header))
+        return len(row) > max(len(header), usual) or not all(map(is_blank, row[len(header) :]))
+
+    return Sheet(header, rows, separator, {number for number, row in rows.items() if is_shifted(row)})
 
 
 def _records(lines: Iterable[str], separator: str, strict: bool) -> Iterator[list[str]]:

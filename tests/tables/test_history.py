@@ -55,7 +55,7 @@ def test_each_row_is_used_or_set_aside_with_its_reason():
         8: "must be a whole number",
         9: "no value for 'ribs'",
         10: "'mass' must be a number, not '5 kg'",
-        11: "more cells than the header",
+        11: "do not line up with the header",
     }
     assert [number for number, _ in history.set_aside] == list(reasons)
     assert all(reasons[number] in reason for number, reason in history.set_aside)
@@ -82,6 +82,11 @@ def test_an_objective_marked_as_missing_is_a_failed_run(mark):
     assert read(HEADER + f"1,3,steel,{mark}\n").runs[0][1] is None
 
 
+def test_a_gap_between_spaces_does_not_shift_the_values():
+    history = read("a  b  y  cost\n1  2  3  4\n1     3  4\n", Goal(Space([Real("a", 0, 9), Real("b", 0, 9)])))
+    assert (len(history.runs), [number for number, _ in history.set_aside]) == (1, [3])
+
+
 def test_the_status_overrules_the_numbers():
     history = read("wall_t,ribs,material,mass,Status\n1,1,steel,1,OK\n1,2,steel,0,diverged\n1,3,steel,0,running\n")
     assert [outputs for _, outputs in history.runs] == [{"mass": 1.0}, None]
@@ -101,6 +106,7 @@ def test_the_status_overrules_the_numbers():
         CLEAN.replace("1234.5", "1.2345D+03").encode(),
         CLEAN.replace(HEADER, " Wall T ,RIBS,Material,mass \n").replace("steel", " Steel ").encode(),
         ("Mass; of the wing, March\nmass\n\n" + CLEAN).encode(),
+        *(("# " + CLEAN.replace(",", separator)).encode() for separator in ", "),
         ("sep=;\n" + CLEAN.replace(",", ";")).encode(),
         workbook(notes=[["mass"]], runs=[["Trials"], [], *([None, *row] for row in CELLS)]),
     ],
