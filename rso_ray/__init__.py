@@ -14,6 +14,8 @@ if TYPE_CHECKING:
     from rso_ray.runner import run_study as run_study
     from rso_ray.space import Space as Space
     from rso_ray.study import load_study as load_study
+    from rso_ray.sweeps import load_sweep as load_sweep
+    from rso_ray.sweeps.run import sweep as sweep
     from rso_ray.variables import Categorical as Categorical
     from rso_ray.variables import Integer as Integer
     from rso_ray.variables import Real as Real
@@ -29,8 +31,10 @@ _MODULES = {
     "Space": "space",
     "load": "result",
     "load_study": "study",
+    "load_sweep": "sweeps",
     "minimize": "api",
     "run_study": "runner",
+    "sweep": "sweeps.run",
 }
 
 __all__ = ["InputError", "JournalError", "RsoError", "SpaceExhausted"]

@@ -14,7 +14,6 @@ from rso_ray.errors import InputError
 from rso_ray.journal import Attempt, Ledger, Run, is_running, read_records
 from rso_ray.journal.records import Recommended, SetAside, Stopped
 from rso_ray.summary import summary
-from rso_ray.variables import Categorical, Integer, Variable
 
 
 class Result:
@@ -90,6 +89,7 @@ class Result:
     def history(self) -> pa.Table:
         """One row per finished design."""
         from rso_ray.tables.columns import column_names
+        from rso_ray.tables.export import variable_array
 
         runs = self.runs
         names = dict.fromkeys([*self.goal.outputs, *(name for run in runs for name in run.outputs)])
@@ -98,7 +98,7 @@ class Result:
         return pa.table(
             {
                 "id": pa.array([run.id for run in runs], pa.int64()),
-                **{variables[v.name]: _column(v, [run.x[v.name] for run in runs]) for v in self.space},
+                **{variables[v.name]: variable_array(v, [run.x[v.name] for run in runs]) for v in self.space},
                 **{outputs[name]: pa.array([run.outputs.get(name) for run in runs], pa.float64()) for name in names},
                 "status": pa.array([run.status for run in runs], pa.string()),
                 "feasible": pa.array([run.feasible for run in runs], pa.bool_()),
@@ -162,12 +162,3 @@ def _brief(run: Run | None) -> dict[str, Any] | None:
         return None
     outputs = {name: value if np.isfinite(value) else None for name, value in run.outputs.items()}
     return {"id": run.id, "x": run.x, "y": run.y if run.ok else None, "outputs": outputs, "feasible": run.feasible}
-
-
-def _column(variable: Variable, values: list[Any]) -> pa.Array:
-    if not isinstance(variable, Categorical):
-        return pa.array(values, pa.int64() if isinstance(variable, Integer) else pa.float64())
-    try:
-        return pa.array(values, pa.array(variable.choices).type)
-    except (pa.ArrowException, OverflowError):  # choices of several types
-        return pa.array([None if value is None else str(value) for value in values], pa.string())

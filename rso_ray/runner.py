@@ -15,7 +15,7 @@ from rso_ray.driver.opening import new_folder, open_run
 from rso_ray.driver.pool import LocalPool
 from rso_ray.errors import InputError, RsoError
 from rso_ray.evaluator import Evaluator
-from rso_ray.journal import Journal
+from rso_ray.journal import Journal, Ledger
 from rso_ray.journal.records import Stopped
 from rso_ray.progress import announce, progress, say
 from rso_ray.result import Result
@@ -40,8 +40,8 @@ def run_study(
     evaluator = _runnable(study)
     if resume and out is None:
         raise InputError("resume: name the run's folder with --out or out=")
-    in_process = study.settings.workers == 1 and study.settings.address is None
-    in_memory = out is None and in_process and isinstance(evaluator, FunctionEvaluator) and not study.simulator
+    plain_function = isinstance(evaluator, FunctionEvaluator) and not study.simulator
+    in_memory = out is None and plain_function and not _needs_ray(study)
     folder = None if in_memory else new_folder(study.name) if out is None else Path(out).expanduser()
     absolute = folder.absolute() if folder else None  # the user's function may change the working directory
     with open_run(study, absolute, resume=resume, accept_changes=accept_changes, overrides=overrides) as journal:
@@ -51,8 +51,7 @@ def run_study(
                 say(f"Recording in {folder}")
             announce(ledger.records[ledger.records.index(ledger.started) :])
         with _stopping_cleanly(journal, study, quiet):
-            steps = _in_process(study, evaluator, journal) if in_process else _on_ray(study, journal)
-            _follow(steps, journal, quiet)
+            _follow(_steps(study, evaluator, journal), journal, quiet)
     if not quiet and ledger.all_failed:
         say(f"All {len(ledger.paid)} designs failed. {failure(ledger.paid[-1], with_log=True)}")
     return Result(ledger, absolute)
@@ -72,17 +71,28 @@ def _runnable(study: Study) -> Evaluator:
     return evaluator
 
 
-def _in_process(study: Study, evaluator: Evaluator, journal: Journal) -> Steps:
-    if evaluator.case and journal.folder:
-        evaluator = evaluator.staged(journal.folder / staged_name(journal.ledger.started.case))
-    pool = LocalPool(evaluator, journal.folder)
-    return Driver(study, journal.ledger.records, pool, evaluator.keep).steps()
+def _steps(study: Study, evaluator: Evaluator, journal: Journal) -> Steps:
+    ledger, run = journal.ledger, journal.folder
+    if run and _needs_ray(study) and (workers := _useful_workers(study, evaluator, ledger)):
+        from rso_ray.cluster.submit import steps_on_ray
+
+        return steps_on_ray(study, evaluator, ledger, run, workers)
+    if run and evaluator.case:
+        evaluator = evaluator.staged(run / staged_name(ledger.started.case))
+    return Driver(study, ledger.records, LocalPool(evaluator, run), evaluator.keep).steps()
 
 
-def _on_ray(study: Study, journal: Journal) -> Steps:
-    from rso_ray.cluster.submit import steps_on_ray
+def _needs_ray(study: Study) -> bool:
+    return study.settings.workers > 1 or study.settings.address is not None
 
-    return steps_on_ray(study, journal)
+
+def _useful_workers(study: Study, evaluator: Evaluator, ledger: Ledger) -> int:
+    """No more than there are designs left, or licences for."""
+    settings = study.settings
+    limits = [settings.workers, max((settings.budget or 0) - len(ledger.paid), len(ledger.pending))]
+    if settings.licence_tokens and evaluator.tokens:
+        limits.append(settings.licence_tokens // evaluator.tokens)
+    return min(limits)
 
 
 def _follow(steps: Steps, journal: Journal, quiet: bool) -> None:

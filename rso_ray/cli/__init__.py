@@ -14,6 +14,7 @@ COMMANDS = [
     "resume:resume",
     "status:status",
     "export:export",
+    "sweep:sweep",
     "ask_tell:ask",
     "ask_tell:tell",
     "problems:problems",

@@ -7,7 +7,7 @@ from collections import Counter, deque
 from collections.abc import Generator, Iterable
 from typing import TypeAlias
 
-from rso_ray.driver.pool import Pool, Report
+from rso_ray.driver.pool import ATTEMPTS, Pool, Report
 from rso_ray.driver.proposer import Proposer
 from rso_ray.driver.stopping import reason_to_stop
 from rso_ray.errors import InputError, RsoError, SpaceExhausted
@@ -64,10 +64,13 @@ class Driver:
     def _recover(self) -> Steps:
         """Collect what finished while nobody was watching, and queue the rest to be run again."""
         for run in list(self._ledger.pending.values()):
-            if not run.attempts or run.attempts[-1].end is not None:
+            if run.attempts and run.attempts[-1].end is None:
+                outcome = self._collect(run) or Outcome("lost", message="it was interrupted")
+            elif outcome := self._pool.collect("", folder := f"{ATTEMPTS}/{_attempt_name(run.id, run)}"):
+                yield from self._record([Dispatched(run.id, "", 0, folder)])  # the first record of it was torn off
+            else:
                 self._waiting.append(run)
                 continue
-            outcome = self._collect(run) or Outcome("lost", message=run.attempts[-1].message or "interrupted")
             yield from self._finish([Report(run.id, outcome)])
 
     def _collect(self, run: Run) -> Outcome | None:
@@ -78,8 +81,8 @@ class Driver:
         if time.monotonic() < self._paused_until:
             return False
         again = self._waiting[0] if self._waiting else None
-        design, tries = (again.id, len(again.attempts)) if again else (len(self._ledger.designs), 0)
-        place = self._pool.reserve(f"{design:04d}-{tries + 1}")
+        design = again.id if again else len(self._ledger.designs)
+        place = self._pool.reserve(_attempt_name(design, again))
         if place is None:
             return False
         try:
@@ -153,6 +156,10 @@ class Driver:
             self._pool.keep(run.attempts[-1].node, run.attempts[-1].folder, whole=False)
         for each in unwanted:
             self._pool.discard(each.attempts[-1].node, each.attempts[-1].folder)
+
+
+def _attempt_name(design: int, so_far: Run | None) -> str:
+    return f"{design:04d}-{len(so_far.attempts) + 1 if so_far else 1}"
 
 
 def _judged(report: Report, goal: Goal) -> Report:

@@ -83,11 +83,8 @@ def _first_records(study: Study) -> list[Record]:
         from rso_ray.tables import read_history
 
         history = read_history(study.settings.history, study.goal)
-        for x, outputs in history.runs:
-            if outputs is None:
-                added.append(Added(len(added), x, "history", "error", message="it has no result in the earlier work"))
-            else:
-                added.append(Added(len(added), x, "history", "ok", outputs))
+        for x, outcome in history.outcomes:
+            added.append(Added(len(added), x, "history", outcome.status, outcome.outputs, outcome.message))
         set_aside = [SetAside(row, reason) for row, reason in history.set_aside]
     baseline = study.settings.baseline
     if baseline is None or any(record.x == baseline for record in added):

@@ -56,6 +56,8 @@ def attempt(evaluator: Evaluator, design: int, x: Design, folder: Path | None) -
     began = time.perf_counter()
     error: RsoError | None = None
     try:
+        if folder and folder.exists():  # its records were lost with the journal's tail
+            folder.rename(folder.with_name(f"{folder.name}-unrecorded-{time.time_ns()}"))
         outcome = evaluator.run(x, folder)  # type: ignore[arg-type]
         if not outcome.ok and folder and folder.exists() and shutil.disk_usage(folder).free < _FULL_DISK_BYTES:
             shutil.rmtree(folder, ignore_errors=True)  # or a resume would collect it as the design's own failure

@@ -1,0 +1,1 @@
+"""Studies on Ray. No other package imports it, and `connection`, `parcel` and `submit` do so only when they must."""

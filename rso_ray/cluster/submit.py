@@ -1,0 +1,58 @@
+"""A study on Ray, from the side of the submitting process."""
+
+import dataclasses
+import functools
+import uuid
+from pathlib import Path
+
+from rso_ray.cluster.connection import RayLost, on_ray
+from rso_ray.cluster.parcel import Parcel
+from rso_ray.cluster.plan import WITNESS, Plan
+from rso_ray.driver.case import staged_name
+from rso_ray.driver.loop import Steps
+from rso_ray.errors import RsoError
+from rso_ray.evaluator import Evaluator
+from rso_ray.journal import Ledger
+from rso_ray.journal.records import Noted, Record
+from rso_ray.study import Study
+
+MAX_RESTARTS = 5  # in a row, with no design finished in between
+
+
+def steps_on_ray(study: Study, evaluator: Evaluator, ledger: Ledger, run: Path, workers: int) -> Steps:
+    """The caller adds each step to `ledger`. If Ray or the driver dies, a new driver goes on from there."""
+    settings = study.settings
+    plan = Plan(
+        id=ledger.started.id,
+        run=run,
+        witness=uuid.uuid4().hex,
+        case=staged_name(ledger.started.case) if evaluator.case else None,
+        evaluator=Parcel(evaluator),
+        workers=workers,
+        cores=evaluator.cores,
+        tokens=evaluator.tokens,
+        licence_tokens=settings.licence_tokens,
+        keep=evaluator.keep,
+    )
+    (run / WITNESS).write_text(plan.witness)
+    for_driver = dataclasses.replace(study, evaluator=None, settings=settings.model_copy(update={"history": None}))
+    job = functools.partial(_drive, plan, Parcel(for_driver), ledger.records)
+    restarts = 0
+    while True:
+        paid = len(ledger.paid)
+        try:
+            yield from on_ray(job, settings.address, workers * evaluator.cores)
+            return
+        except RayLost as loss:
+            restarts = 1 if len(ledger.paid) > paid else restarts + 1
+            if restarts > MAX_RESTARTS:
+                raise RsoError(
+                    f"{loss}, {restarts} times in a row; check the machine's memory and `ray status`"
+                ) from None
+            yield [Noted(f"Starting a new driver, since {loss}.")]
+
+
+def _drive(plan: Plan, study: Parcel[Study], records: list[Record]) -> Steps:
+    from rso_ray.cluster.driver import drive
+
+    return drive(plan, study, records)
