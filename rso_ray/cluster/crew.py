@@ -35,7 +35,7 @@ class SweepDriver:
 
 
 class ActorCrew:
-    """Up to `limit` workers of `cores` cores each. An `elastic` crew asks only for as many as the cluster has room for."""
+    """Up to `limit` workers of `cores` cores each. An `elastic` crew asks only for as many as fit the cluster."""
 
     def __init__(self, hire: Hire, limit: int, cores: int, *, elastic: bool) -> None:
         self._hire, self._limit, self._cores, self._elastic = ray.put(Parcel(hire)), limit, cores, elastic

@@ -108,6 +108,11 @@ class SweepResult:
         thinking = {method: self._curves(rows["optimizer_s_so_far"]) for method, rows in runs.items()}
         return [self._race(problem, cost, values, thinking) for cost in costs if runs]
 
+    def status(self) -> dict[str, Any]:
+        """Progress and ranks, as JSON. `completed` counts the runs that have ended, failed ones too."""
+        counts = {"planned": self.planned, "completed": len(self.table), "failed": len(self.failures)}
+        return counts | {"budget": self.budget, "ranks": self.ranks(), "mean_ranks": self.mean_ranks()}
+
     def __repr__(self) -> str:
         failures = self.failures.select(["problem", "method", "repetition", "message"]).to_pylist()
         done = f"{len(self.table) - len(failures)} of {self.planned} runs finished"
