@@ -68,6 +68,10 @@ def _runnable(study: Study) -> Evaluator:
             f"licence_tokens: one evaluation needs {evaluator.tokens}, but there are only {settings.licence_tokens}; "
             "raise it, or use fewer cores"
         )
+    if _needs_ray(study):
+        from rso_ray.cluster.submit import check
+
+        check(study, evaluator)
     return evaluator
 
 
@@ -126,9 +130,9 @@ def _stopping_cleanly(journal: Journal, study: Study, quiet: bool) -> Iterator[N
         stop = Stopped("interrupted", "interrupted") if interrupted else Stopped("error", str(cause) or repr(cause))
         with contextlib.suppress(RsoError):  # the journal may be what failed
             journal.append([stop])
-            folder = journal.folder or (_rescued(journal) if interrupted and journal.ledger.paid else None)
-            if folder and not quiet:
-                say(f"Stopped after {len(journal.ledger.paid)} designs. To go on: {_resume_hint(study, folder)}")
+        folder = journal.folder or (_rescued(journal) if interrupted and journal.ledger.paid else None)
+        if folder and not quiet:
+            say(f"Stopped after {len(journal.ledger.paid)} designs. To go on: {_resume_hint(study, folder)}")
         if isinstance(cause, _Terminated):
             raise SystemExit(128 + cause.args[0]) from None
         raise
@@ -139,9 +143,10 @@ def _stopping_cleanly(journal: Journal, study: Study, quiet: bool) -> Iterator[N
 
 def _rescued(in_memory: Journal) -> Path | None:
     """The interrupt leaves the caller no result, so the runs that were paid for go to disk."""
-    with Journal(new_folder(in_memory.ledger.study.name)) as journal:
+    with contextlib.suppress(OSError, RsoError), Journal(new_folder(in_memory.ledger.study.name)) as journal:
         journal.append(in_memory.ledger.records)
-    return journal.folder
+        return journal.folder
+    return None
 
 
 def _resume_hint(study: Study, folder: Path) -> str:

@@ -1,10 +1,12 @@
 import os
+import shlex
 import shutil
 import subprocess
 import sys
 import time
 from dataclasses import dataclass
 
+import psutil
 import pytest
 from hypothesis import HealthCheck, settings
 
@@ -97,3 +99,64 @@ def until():
         return value
 
     return wait
+
+
+GATED_STUDY = """
+budget = {budget}
+method = "random"
+minimize = "y"
+{settings}
+
+[variables]
+a = {{ low = 0, high = 1 }}
+
+[simulator]
+kind = "command"
+case = "case"
+run = "./solve.sh"
+{simulator}
+
+[outputs]
+y = {{ file = "result.txt", pattern = 'y = (\\S+)' }}
+"""
+GATED_SOLVER = """#!/bin/sh
+attempt=$(basename "$PWD")
+setsid sleep 300 &
+echo "$attempt $!" >> {root}/started
+until [ -e {root}/go ] || [ -e {root}/go-$attempt ]; do sleep 0.05; done
+{body}
+echo "y = $(cat a.txt)" > result.txt
+echo "$attempt" >> {root}/solved
+"""
+
+
+class GatedStudy:
+    """A study of a real command that starts a grandchild, waits to be released, and keeps its own ledger."""
+
+    def __init__(self, root, budget=3, settings="", simulator="", body="", gated=True):
+        self.root, self.file, self.out = root, root / "study.toml", root / "out"
+        (root / "case").mkdir(parents=True)
+        (root / "case/a.txt.j2").write_text("{{ a }}")
+        (root / "case/solve.sh").write_text(GATED_SOLVER.format(root=shlex.quote(str(root)), body=body))
+        (root / "case/solve.sh").chmod(0o755)
+        self.file.write_text(GATED_STUDY.format(budget=budget, settings=settings, simulator=simulator))
+        for ledger in ("started", "solved", *([] if gated else ["go"])):
+            (root / ledger).touch()
+
+    def release(self, attempt=None):
+        (self.root / (f"go-{attempt}" if attempt else "go")).touch()
+
+    def started(self):
+        """The grandchild's process id, by attempt."""
+        return {name: int(pid) for name, pid in map(str.split, (self.root / "started").read_text().splitlines())}
+
+    def solved(self):
+        return sorted((self.root / "solved").read_text().split())
+
+    def survivors(self):
+        return [pid for pid in self.started().values() if psutil.pid_exists(pid)]
+
+
+@pytest.fixture
+def gated(tmp_path):
+    return lambda name="study", **options: GatedStudy(tmp_path / name, **options)

@@ -29,11 +29,28 @@ _PRIVATE = {
     "RAY_USAGE_STATS_ENABLED": "0",
     "RAY_AUTH_MODE": "token",
     "RAY_worker_niceness": "0",
+    "RAY_gcs_rpc_server_reconnect_timeout_s": "15",  # nothing restarts it, so waiting the usual minute is in vain
 }
 
 
 class RayLost(RsoError):
     """Ray, or an actor that the job depends on, has died. Running the job again may well succeed."""
+
+
+def check_address(address: str | None) -> None:
+    ray = sys.modules.get("ray")
+    if "://" in (address or "") or (ray and ray.util.client.ray.is_connected()):
+        raise InputError(
+            "address: Ray Client and dashboard addresses cannot run a study; start it on a node of the cluster "
+            "(`ray job submit` does) with the address auto"
+        )
+    host, _, port = (address or "").rpartition(":")
+    if address not in (None, "auto") and not (host and port.isdecimal() and int(port) < 2**16):
+        raise InputError(f"address: write auto or HOST:PORT, not {address!r}; leave it out to run on this machine")
+
+
+def on_private_ray(address: str | None) -> bool:
+    return address is None and not _callers_ray()
 
 
 def on_ray(job: Callable[[], Generator[T, None, None]], address: str | None, cpus: int) -> Generator[T, None, None]:
@@ -42,13 +59,8 @@ def on_ray(job: Callable[[], Generator[T, None, None]], address: str | None, cpu
     It runs on the caller's own Ray if there is one, else on the cluster at `address`, else on a private Ray with
     `cpus` CPUs that ends with it.
     """
-    ray = sys.modules.get("ray")
-    if "://" in (address or "") or (ray and ray.util.client.ray.is_connected()):
-        raise InputError(
-            "address: Ray Client and dashboard addresses cannot run a study; start it on a node of the cluster "
-            "(`ray job submit` does) with the address auto"
-        )
-    if ray and ray.is_initialized():
+    check_address(address)
+    if _callers_ray():
         yield from job()
         return
     with _helper(private=address is None) as (pipe, temp):
@@ -61,6 +73,10 @@ def on_ray(job: Callable[[], Generator[T, None, None]], address: str | None, cpu
                 pipe.send(None)
         except (EOFError, ConnectionError):
             raise RayLost("the connection to Ray broke") from None
+
+
+def _callers_ray() -> bool:
+    return "ray" in sys.modules and sys.modules["ray"].is_initialized()
 
 
 @contextlib.contextmanager

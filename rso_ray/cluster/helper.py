@@ -16,7 +16,7 @@ import psutil
 import ray
 from ray._private.node import Node
 
-from rso_ray.errors import InputError, RsoError
+from rso_ray.errors import RsoError
 
 _OBJECT_STORE_BYTES = 2**28  # only records pass through it
 
@@ -62,8 +62,6 @@ def _private_ray(cpus: int, temp: str) -> Iterator[None]:
 @contextlib.contextmanager
 def _cluster(address: str, pipe: Connection) -> Iterator[None]:
     host, _, port = address.rpartition(":")
-    if address != "auto" and not (host and port.isdigit() and int(port) < 2**16):
-        raise InputError(f"address: write auto or HOST:PORT, not {address!r}; leave it out to run on this machine")
     connected = threading.Event()
     threading.Thread(target=_give_up_with, args=(pipe, connected), daemon=True).start()
     try:

@@ -47,7 +47,8 @@ class RayPool:
         self._capacity = Capacity(plan.cores)
         self._capacity.check()
         self._licences = Licences(plan.tokens, plan.licence_tokens) if plan.tokens and plan.licence_tokens else None
-        self._asked = False
+        self._asked = self._starved = False
+        self._notes: list[Report | str] = []
         self._idle: dict[int, _Slot] = {}
         self._calls: dict[ray.ObjectRef, _Slot] = {}
         self._chores: list[ray.ObjectRef] = []
@@ -61,7 +62,11 @@ class RayPool:
             return None
         self._asked = True
         if self._licences and not self._licences.settle(self._running(), one_more=True):
+            if not self._running() and not self._starved:
+                self._notes.append("Waiting for licence tokens, which other studies hold.")
+                self._starved = True
             return None
+        self._starved = False
         return Place(slot.site.node, slot.number, f"{slot.site.attempts}/{name}")
 
     def start(self, place: Place, design: int, x: Design) -> None:
@@ -73,7 +78,7 @@ class RayPool:
         if self._licences and not self._asked:  # or we would lose our place in the queue
             self._licences.settle(self._running(), one_more=False)
         self._asked = False
-        events: list[Report | str] = []
+        events, self._notes = self._notes, []
         for call in self._answered(seconds):
             slot = self._calls.pop(call)
             events += self._prepared(slot, call) if slot.design is None else [self._ran(slot, slot.design, call)]

@@ -2,21 +2,33 @@
 
 import dataclasses
 import functools
+import os
 import uuid
 from pathlib import Path
 
-from rso_ray.cluster.connection import RayLost, on_ray
+from rso_ray.cluster.connection import RayLost, check_address, on_private_ray, on_ray
 from rso_ray.cluster.parcel import Parcel
 from rso_ray.cluster.plan import WITNESS, Plan
 from rso_ray.driver.case import staged_name
 from rso_ray.driver.loop import Steps
-from rso_ray.errors import RsoError
+from rso_ray.errors import InputError, RsoError
 from rso_ray.evaluator import Evaluator
 from rso_ray.journal import Ledger
 from rso_ray.journal.records import Noted, Record
 from rso_ray.study import Study
 
 MAX_RESTARTS = 5  # in a row, with no design finished in between
+
+
+def check(study: Study, evaluator: Evaluator) -> None:
+    """Raise what can be known to be wrong before Ray starts."""
+    check_address(study.settings.address)
+    Parcel(evaluator)
+    if on_private_ray(study.settings.address) and evaluator.cores > (cores := os.cpu_count() or 1):
+        raise InputError(
+            f"simulator.cores: an evaluation needs {evaluator.cores} cores, but this machine has {cores}; "
+            "lower it, or give the address of a cluster"
+        )
 
 
 def steps_on_ray(study: Study, evaluator: Evaluator, ledger: Ledger, run: Path, workers: int) -> Steps:

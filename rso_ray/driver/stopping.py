@@ -1,6 +1,6 @@
 """When a study takes on no more designs. Those that are running are paid for, and always finish."""
 
-import time
+from time import time as now
 
 from rso_ray.journal import Ledger
 from rso_ray.journal.records import Stopped
@@ -16,7 +16,7 @@ def reason_to_stop(ledger: Ledger) -> Stopped | None:
         return Stopped("target", f"the target of {settings.target:g} is reached")
     if settings.patience is not None and _stagnant(ledger, settings.patience):
         return Stopped("stagnation", f"the last {settings.patience} designs brought no improvement")
-    out_of_time = settings.max_seconds is not None and time.time() - ledger.started.time >= settings.max_seconds
+    out_of_time = settings.max_seconds is not None and now() - ledger.started.time >= settings.max_seconds
     if settings.budget is not None and ledger.spent >= settings.budget and not (out_of_time and ledger.pending):
         return Stopped("budget", f"the budget of {settings.budget} designs is used")
     if out_of_time:

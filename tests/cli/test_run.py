@@ -1,0 +1,111 @@
+import json
+import os
+import pty
+import signal
+from pathlib import Path
+
+import pytest
+
+import rso_ray as rso
+
+QUICK = ("--problem", "moon10hd", "--method", "random")
+
+
+def test_run_status_and_resume(cli):
+    ran = cli("run", *QUICK, "--budget", 4, "--seed", 3)
+    (folder,) = Path("rso-runs").iterdir()
+    assert ran.code == 0 and str(folder) in ran.err and ran.out == cli("status", folder).out
+    assert cli("resume", folder, "--budget", 6).code == cli("resume", folder).code == 0
+    status, result = json.loads(cli("status", folder, "--json").out), rso.load(folder)
+    assert (status["completed"], status["failed"], result.study.settings.seed) == (6, 0, 3)
+    assert (status["best"]["x"], status["best"]["y"]) == (result.best.x, result.best.y)
+
+
+def test_problems_are_listed(cli):
+    assert {"esp", "scpd", "moon10hd"} <= {line.split()[0] for line in cli("problems").out.splitlines()}
+
+
+@pytest.mark.parametrize(
+    ("arguments", "named"),
+    [
+        (["run"], "--problem"),
+        (["run", "missing.toml"], "missing.toml"),
+        (["run", "--problem", "scdp"], "scpd"),
+        (["run", *QUICK, "--workers", "0"], "workers"),
+        (["run", *QUICK, "--budget", "many"], "--budget"),
+        (["run", *QUICK, "--resume"], "--out"),
+        (["run", *QUICK, "--address", "ray://127.0.0.1:10001"], "address"),
+        (["run", *QUICK, "--address", "head"], "HOST:PORT"),
+        (["status", "nowhere"], "nowhere"),
+        (["resume", "nowhere"], "nowhere"),
+    ],
+)
+def test_bad_input_exits_2_names_the_cause_and_leaves_nothing(cli, arguments, named):
+    ran = cli(*arguments)
+    assert (ran.code, ran.out) == (2, "") and named in ran.err and "Traceback" not in ran.err
+    assert not list(Path().iterdir())
+
+
+@pytest.mark.parametrize("arguments", [["--help"], ["status", "run"]])
+def test_help_and_status_stay_light(cli, spawn, arguments):
+    cli("run", *QUICK, "--budget", 2, "--out", "run")
+    process = spawn("-X", "importtime", "-m", "rso_ray", *arguments)
+    imported = {line.rpartition("|")[2].strip() for line in process.communicate()[1].splitlines()}
+    assert process.returncode == 0 and "typer" in imported
+    assert not imported & {"ray", "sklearn", "scipy", "numba", "pymoo", "matplotlib", "jinja2"}
+
+
+def test_a_terminal_gets_a_bar_with_the_best_value(spawn):
+    ours, terminal = pty.openpty()
+    environment = os.environ | {"TERM": "xterm", "COLUMNS": "120"}
+    process = spawn("-m", "rso_ray", "run", *QUICK, "--budget", 3, stderr=terminal, env=environment)
+    assert process.wait() == 0
+    shown = os.read(ours, 2**16).decode()
+    os.close(ours), os.close(terminal)
+    assert "3/3" in shown and "best y = " in shown
+
+
+def test_a_changed_case_or_study_is_named_and_needs_consent(cli, gated):
+    study = gated(gated=False)
+    assert cli("run", study.file, "--out", study.out).code == 0
+    study.file.write_text("seed = 5\n" + study.file.read_text().replace("budget = 3", "budget = 4"))
+    (study.root / "case/a.txt.j2").write_text("{{ a + 10 }}")
+    refused = cli("resume", study.out)
+    assert refused.code == 2 and "case file a.txt.j2 was changed" in refused.err and "seed changed" in refused.err
+    assert len(study.solved()) == 3
+    assert cli("resume", study.out, "--accept-changes").code == 0
+    assert [run.y > 10 for run in rso.load(study.out).runs] == [False, False, False, True]
+
+
+def test_a_case_whose_runs_all_failed_can_be_mended(cli, gated):
+    study = gated(gated=False, body="echo no such boundary; exit 7")
+    failed = cli("run", study.file, "--out", study.out)
+    assert failed.code == 1 and "| no such boundary" in failed.err
+    solver = study.root / "case/solve.sh"
+    solver.write_text(solver.read_text().replace("exit 7", ""))
+    mended = cli("resume", study.out, "--budget", 4)
+    assert mended.code == 0 and "solve.sh was changed" in mended.err
+
+
+def test_edits_to_the_case_do_not_reach_a_running_study(gated):
+    study = gated(gated=False, body='cat note; echo "exit 1" >> "$(dirname "$(cat note)")/solve.sh"')
+    (study.root / "case/note").write_text(str(study.root / "case/note"))
+    assert all(run.ok for run in rso.run_study(rso.load_study(study.file), study.out).runs)
+    assert (study.root / "case/solve.sh").read_text().endswith("exit 1\n" * 3)
+
+
+@pytest.mark.parametrize("workers", [1, pytest.param(2, marks=[pytest.mark.ray, pytest.mark.slow])])
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+def test_a_signal_stops_cleanly_and_prints_the_way_on(cli, gated, spawn, until, number, workers):
+    study = gated()
+    reset = lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)  # noqa: E731  (a background job ignores it)
+    process = spawn("-m", "rso_ray", "run", study.file, "--out", study.out, "--workers", workers, preexec_fn=reset)
+    until(lambda: len(study.started()) == workers)
+    os.killpg(process.pid, number)
+    _, errors = process.communicate()
+    assert process.returncode == 128 + number and f"rso resume {study.out}" in errors and "Traceback" not in errors
+    until(lambda: not study.survivors())
+    assert [attempt.status for attempt in rso.load(study.out).attempts] == ["interrupted"] * workers
+    study.release()
+    assert cli("resume", study.out, "--workers", 1).code == 0
+    assert [run.ok for run in rso.load(study.out).runs] == [True] * 3 and len(study.solved()) == 3
