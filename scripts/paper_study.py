@@ -33,7 +33,7 @@ COSTS = [0.001, 0.1, 10.0]
 
 
 def run(options):
-    """The paper searches the infill criterion by differential evolution on the functions, and by a GA on the solvers."""
+    """The infill search is differential evolution on the functions, and a GA on the solver problems."""
     for infill, names in ("de", FUNCTIONS), ("ga", TABLE_3.keys() - FUNCTIONS):
         if problems := [without_baseline(rso_problems.study(name)) for name in options.problems if name in names]:
             methods = {m: {"method": m, "infill": infill} if m in PAPER_METHODS else m for m in options.methods}
