@@ -23,7 +23,7 @@ _MOON_LARGE *= _MOON["quadratic"]
 
 
 def _decreasing(x: Array) -> float:
-    return 0.2 * x[:8] @ 0.5 ** np.arange(8)
+    return float(0.2 * x[:8] @ 0.5 ** np.arange(8))
 
 
 def _sines(x: Array) -> float:
@@ -31,7 +31,7 @@ def _sines(x: Array) -> float:
 
 
 def _moon_large(x: Array) -> float:
-    return x @ _MOON_LARGE @ x
+    return float(x @ _MOON_LARGE @ x)
 
 
 def _moon(weight: int, x: Array) -> float:

@@ -55,8 +55,8 @@ def _lone_effects(x: Array, levels: int, y: Array) -> Array:
     if not levels:
         sums = whole(np.array([x, (x - x.mean()) ** 2]), y).z @ y
         return (sums**2).max(keepdims=True) / len(y)
-    counts, sums = np.bincount(x.astype(int), minlength=levels), np.bincount(x.astype(int), y, levels)
-    return sums**2 / np.maximum(counts * (1 - counts / len(y)), 0.5)
+    counts, totals = np.bincount(x.astype(int), minlength=levels), np.bincount(x.astype(int), y, levels)
+    return totals**2 / np.maximum(counts * (1 - counts / len(y)), 0.5)
 
 
 def largest(values: Array, owners: Indices, variables: int) -> Array:

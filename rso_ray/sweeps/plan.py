@@ -52,7 +52,7 @@ class _Request(Table):
     address: str | None = None
 
 
-class _Method(Table):
+class MethodTable(Table):
     method: Stage
     max_variables: Count | None = None
     refill: Stage | None = None
@@ -79,6 +79,10 @@ class Plan:
 
     def evaluator(self, key: Key) -> Evaluator:
         return runnable(self.studies[key.problem, key.method])
+
+    def is_function(self, key: Key) -> bool:
+        """Unlike a solver, a function leaves no folders that the journal must know of before they appear."""
+        return isinstance(self.evaluator(key), FunctionEvaluator)
 
 
 def read_plan(path: Path, **overrides: Any) -> Plan:
@@ -135,10 +139,10 @@ def _imported(name: str) -> Any:
         raise InputError(f"cannot import {name!r} ({type(error).__name__}: {error})") from error
 
 
-def _method(name: str | None, entry: Any) -> tuple[str, _Method]:
+def _method(name: str | None, entry: Any) -> tuple[str, MethodTable]:
     if name is None and not isinstance(entry, str):
         raise InputError(f'{entry!r} needs a name; give a table, such as {{"mine": {{"method": "sbo", ...}}}}')
-    return name or entry, validate(_Method, entry if isinstance(entry, Mapping) else {"method": entry}, name or "")
+    return name or entry, validate(MethodTable, entry if isinstance(entry, Mapping) else {"method": entry}, name or "")
 
 
 def _by_name(entries: list[tuple[str, Any]]) -> dict[str, Any]:

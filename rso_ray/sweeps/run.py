@@ -21,7 +21,7 @@ from rso_ray.journal import Ledger, read_records
 from rso_ray.progress import LOG_EVERY_SECONDS, say
 from rso_ray.study import differences
 from rso_ray.sweeps.folder import Index, Key, Problem, is_done, is_sweep
-from rso_ray.sweeps.plan import Plan, make_plan
+from rso_ray.sweeps.plan import MethodTable, Plan, make_plan
 from rso_ray.sweeps.result import SweepResult
 from rso_ray.sweeps.schedule import Job, Progress
 from rso_ray.sweeps.worker import WITNESS, Home
@@ -58,15 +58,11 @@ def run_sweep(
 ) -> SweepResult:
     folder = (new_folder("sweep") if out is None else Path(out).expanduser()).absolute()
     with _claimed(folder) as home:
-        missing, finished = [], {}
-        for key in plan.runs():
-            if is_done(folder, key):
-                finished[key.problem, key.method] = key
-            else:
-                missing.append(key)
         index = _extended_index(plan, folder)
-        for key in () if accept_changes else finished.values():
-            _check_unchanged(plan, key, folder)
+        done = {key for key in index.runs() if is_done(folder, key)}
+        missing = [key for key in plan.runs() if key not in done]
+        for key in {key[:2]: key for key in sorted(done)}.values():
+            _check_comparable(plan, key, folder, accept_changes)
         index.write(folder)
         if not quiet:
             say(f"{len(missing)} of {len(plan.studies) * plan.repetitions} runs to do in {folder}")
@@ -108,14 +104,25 @@ def _extended_index(plan: Plan, folder: Path) -> Index:
     return index
 
 
-def _check_unchanged(plan: Plan, key: Key, folder: Path) -> None:
-    """New runs must be comparable with this finished one."""
-    study, evaluator, started = plan.study(key), plan.evaluator(key), Ledger(read_records(key.folder(folder))).started
-    digests = case.fingerprint(evaluator.case, [folder, study.source or folder]) if evaluator.case else {}
-    if changes := differences(started.definition, study.definition()) + case.changes(started.case, digests):
+def _check_comparable(plan: Plan, finished: Key, folder: Path, accept_changes: bool) -> None:
+    """New runs of a problem will be ranked with this finished one, even if its method is no longer asked for."""
+    methods = [method for problem, method in plan.studies if problem == finished.problem]
+    if not methods:
+        return
+    key = finished if finished.method in methods else finished._replace(method=methods[0])
+    study, source = plan.study(key), plan.evaluator(key).case
+    started = Ledger(read_records(finished.folder(folder))).started
+    old, new = started.definition, study.definition()
+    if key != finished:
+        new["settings"] |= {name: old["settings"][name] for name in MethodTable.model_fields}
+    digests = case.fingerprint(source, [folder, study.source or folder]) if source else {}
+    changes = differences(old, new) + case.changes(started.case, digests)
+    acceptable = all(old[part] == new[part] for part in ("variables", "objective", "constraints"))
+    if changes and not (acceptable and accept_changes):
+        cure = " If its results still hold, add --accept-changes (accept_changes=True)." if acceptable else ""
         raise InputError(
-            f"{key.method} on {key.problem} has changed since it ran in {folder}: {'; '.join(changes[:10])}. "
-            "Undo that, give it a new name or, if its results still hold, add --accept-changes (accept_changes=True)"
+            f"{finished.method} on {finished.problem} has changed since it ran in {folder}: {'; '.join(changes[:10])}. "
+            f"Undo that, or give it a new name.{cure}"
         )
 
 

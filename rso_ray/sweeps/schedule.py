@@ -107,9 +107,10 @@ class _Schedule:
         try:
             journal = closer.enter_context(opening)
         except RsoError as error:
-            return self._end(key, None, str(error))
-        self._open[worker := self._idle.pop()] = _Open(key, journal, closer)
-        return self._crew.call(worker, "start", key, journal.ledger.records)
+            self._end(key, None, str(error))
+        else:
+            self._open[worker := self._idle.pop()] = _Open(key, journal, closer)
+            self._crew.call(worker, "start", key, journal.ledger.records)
 
     def _receive(self, answers: Iterable[tuple[int, list[Record] | RsoError | None]]) -> None:
         for worker, answer in answers:
@@ -122,13 +123,18 @@ class _Schedule:
 
     def _record(self, worker: int, records: list[Record]) -> None:
         key, journal, closer = self._open[worker]
-        journal.append(records)
-        if not is_last(records):
-            return self._crew.call(worker, "advance")
-        del self._open[worker]
-        self._idle.append(worker)
-        closer.close()
-        return self._end(key, journal.ledger, _failure(journal.ledger))
+        if is_last(records):
+            journal.append(records)
+            closer.close()
+            del self._open[worker]
+            self._idle.append(worker)
+            self._end(key, journal.ledger, _failure(journal.ledger))
+        elif self._job.plan.is_function(key):  # it goes on while we write
+            self._crew.call(worker, "advance")
+            journal.append(records)
+        else:
+            journal.append(records)
+            self._crew.call(worker, "advance")
 
     def _lose(self, run: _Open, cause: RsoError) -> None:
         run.closer.close()

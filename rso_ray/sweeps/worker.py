@@ -1,6 +1,7 @@
 """The worker of a sweep: it takes one run after another through the ordinary driver, and writes no journal."""
 
 import contextlib
+import os
 import shutil
 import time
 import traceback
@@ -15,7 +16,6 @@ from rso_ray.driver.pool import ATTEMPTS, LocalPool, Place
 from rso_ray.errors import RsoError
 from rso_ray.journal import Ledger
 from rso_ray.journal.records import Record, Stopped
-from rso_ray.simulators import FunctionEvaluator
 from rso_ray.sweeps.folder import Key
 from rso_ray.sweeps.plan import Plan
 
@@ -36,7 +36,7 @@ class Home(NamedTuple):
 
 
 class Worker:
-    """Each call returns records to journal, and the next call acknowledges them. A run's last record is Stopped."""
+    """Each call goes on with the run, and returns its new records. The last is a Stopped."""
 
     def __init__(self, plan: Plan, home: Home, fetch: Callable[[Path, Path], object] = shutil.copytree) -> None:
         self._plan, self._home, self._fetch = plan, home, fetch
@@ -52,7 +52,7 @@ class Worker:
         return batch
 
     def _run(self, key: Key, records: list[Record]) -> Generator[list[Record], None, None]:
-        patience = BATCH_SECONDS if isinstance(self._plan.evaluator(key), FunctionEvaluator) else 0.0
+        patience = BATCH_SECONDS if self._plan.is_function(key) else 0.0
         batch: list[Record] = []
         due = time.monotonic() + patience
         try:
@@ -68,19 +68,18 @@ class Worker:
 
     def _driver(self, key: Key, records: list[Record], cleanup: contextlib.ExitStack) -> Driver:
         evaluator, run, started = self._plan.evaluator(key), key.folder(self._home.folder), Ledger(records).started
-        study, at_home = self._plan.study(key), self._home.is_visible()
-        place = run if at_home else scratch_folder() / started.id
-        if evaluator.case:
-            case = staged_name(started.case)
-            if not at_home:
-                cleanup.callback(shutil.rmtree, (place / case).parent, ignore_errors=True)
+        at_home = self._home.is_visible() and not os.environ.get("RSO_SCRATCH")
+        place, case = run if at_home else scratch_folder() / started.id, staged_name(started.case)
+        if evaluator.case and not at_home:
+            cleanup.callback(_clear, place)
+            if not (place / case).exists():
                 self._fetch(run / case, place / case)
+        if evaluator.case:
             evaluator = evaluator.staged(place / case)
-        if isinstance(evaluator, FunctionEvaluator):  # it needs no folders
-            return Driver(study, records, LocalPool(evaluator, None), "none")
-        if at_home:
-            return Driver(study, records, LocalPool(evaluator, run), evaluator.keep)
-        return Driver(study, records, _ScratchPool(evaluator, place), "none")
+        if self._plan.is_function(key):
+            return Driver(self._plan.study(key), records, LocalPool(evaluator, None), "none")
+        pool = LocalPool(evaluator, run) if at_home else _ScratchPool(evaluator, place)
+        return Driver(self._plan.study(key), records, pool, evaluator.keep if at_home else "none")
 
 
 class _ScratchPool(LocalPool):
@@ -92,6 +91,14 @@ class _ScratchPool(LocalPool):
 
 def is_last(batch: list[Record]) -> bool:
     return bool(batch) and isinstance(batch[-1], Stopped)
+
+
+def _clear(scratch: Path) -> None:
+    """Only the folders of failed attempts stay on a node."""
+    shutil.rmtree(scratch / "cases", ignore_errors=True)
+    for folder in scratch / ATTEMPTS, scratch:
+        with contextlib.suppress(OSError):
+            folder.rmdir()
 
 
 def _described(error: Exception) -> str:

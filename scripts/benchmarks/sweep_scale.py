@@ -14,14 +14,18 @@ import rso_ray as rso
 
 
 def busy(out, workers, repetitions):
-    """From the first run's start to the last one's, after which workers fall idle for want of runs."""
+    """Counts only the time that the journals record for selection, fit and infill, so it errs on the low side."""
     result = rso.sweep(["moon10hd"], ["lasso1", "lasso3"], repetitions, 200, out=out, workers=workers)
     runs = [rso.load(journal.parent) for journal in out.glob("runs/*/*/*/journal")]
-    starts, end = [run.ledger.started.time for run in runs], max(run.stopped.time for run in runs)
-    proposals = [(p.time, p.selection_s + p.fit_s + p.infill_s) for run in runs for r in run.runs if (p := r.proposal)]
-    for label, until in ("while runs were waiting", max(starts)), ("to the very end", end):
-        share = sum(seconds for when, seconds in proposals if when <= until) / (workers * (until - min(starts)))
-        print(f"{share:.1%} of {workers} workers' time in the optimizer {label} ({until - min(starts):.0f} s)")
+    starts = sorted(run.runs[0].proposal.time for run in runs)
+    proposals = [run.proposal for each in runs for run in each.runs]
+    ends, seconds = np.array([(p.time, p.selection_s + p.fit_s + p.infill_s) for p in proposals]).T
+    for label, since, until in [
+        ("from when all have started until no run is waiting", starts[workers - 1], starts[-1]),
+        ("from the first proposal to the last", starts[0], ends.max()),
+    ]:
+        share = (ends.clip(since, until) - (ends - seconds).clip(since, until)).sum() / (workers * (until - since))
+        print(f"{workers} workers are {share:.1%} busy {label} ({until - since:.0f} s)")
     assert len(result.table) == 2 * repetitions and not len(result.failures)
 
 

@@ -147,6 +147,10 @@ def test_results_of_different_studies_are_never_mixed():
             sweep("wing.toml", **{"budget": 1} | change)
     with pytest.raises(rso.InputError, match=r"solve\.sh\.j2 was changed"):
         sweep(solver_study("# finer mesh"), budget=1)
+    with pytest.raises(rso.InputError, match=r"solve\.sh\.j2 was changed"):
+        sweep("wing.toml", "sbo", budget=1)
+    with pytest.raises(rso.InputError, match="has changed"):
+        sweep({"wing": "moon10hd"}, budget=1, accept_changes=True)
     assert rso.load_sweep("out").planned == 1
     assert len(sweep("wing.toml", budget=1, accept_changes=True).table) == 2
 
@@ -161,7 +165,7 @@ def test_a_node_that_cannot_see_the_sweep_works_on_its_own_copy(tmp_path, monkey
             journal.append(batch := worker.advance())
     assert [run.ok for run in journal.ledger.paid] == [True] * 3
     assert all(run.attempts[0].folder.startswith(str(tmp_path / "scratch")) for run in journal.ledger.paid)
-    assert [path for path in (tmp_path / "scratch").rglob("*") if path.is_file()] == []
+    assert list((tmp_path / "scratch").iterdir()) == []
 
 
 def test_names_stay_inside_the_folder():
