@@ -37,7 +37,7 @@ def run_study(
 
     `overrides` are the settings that the command line put over the study's file, kept for `rso resume`.
     """
-    evaluator = _runnable(study)
+    evaluator = runnable(study)
     if resume and out is None:
         raise InputError("resume: name the run's folder with --out or out=")
     plain_function = isinstance(evaluator, FunctionEvaluator) and not study.simulator
@@ -57,7 +57,7 @@ def run_study(
     return Result(ledger, absolute)
 
 
-def _runnable(study: Study) -> Evaluator:
+def runnable(study: Study) -> Evaluator:
     evaluator, settings = study.evaluator, study.settings
     if evaluator is None:
         raise InputError("simulator: the study has none; add a [simulator] table, or use `rso ask` and `rso tell`")
@@ -130,7 +130,7 @@ def _stopping_cleanly(journal: Journal, study: Study, quiet: bool) -> Iterator[N
         stop = Stopped("interrupted", "interrupted") if interrupted else Stopped("error", str(cause) or repr(cause))
         with contextlib.suppress(RsoError):  # the journal may be what failed
             journal.append([stop])
-        folder = journal.folder or (_rescued(journal) if interrupted and journal.ledger.paid else None)
+        folder = journal.folder or (_rescued(journal) if any(run.ok for run in journal.ledger.paid) else None)
         if folder and not quiet:
             say(f"Stopped after {len(journal.ledger.paid)} designs. To go on: {_resume_hint(study, folder)}")
         if isinstance(cause, _Terminated):
@@ -142,7 +142,7 @@ def _stopping_cleanly(journal: Journal, study: Study, quiet: bool) -> Iterator[N
 
 
 def _rescued(in_memory: Journal) -> Path | None:
-    """The interrupt leaves the caller no result, so the runs that were paid for go to disk."""
+    """An exception leaves the caller no result, so the runs that were paid for go to disk."""
     with contextlib.suppress(OSError, RsoError), Journal(new_folder(in_memory.ledger.study.name)) as journal:
         journal.append(in_memory.ledger.records)
         return journal.folder

@@ -78,3 +78,9 @@ def test_an_interrupted_study_in_memory_is_saved(capfd):
     (folder,) = Path("rso-runs").iterdir()
     assert f"out={str(folder)!r}, resume=True" in capfd.readouterr().err
     assert len(rso.minimize(function, SPACE, 6, method="random", out=folder, resume=True).runs) == len(function.paid)
+
+
+def test_another_function_is_pointed_out(tmp_path, capfd):
+    rso.minimize(lambda x: 1, SPACE, 2, method="random", out=tmp_path)
+    rso.minimize(lambda x: 2, SPACE, 3, method="random", out=tmp_path, resume=True)
+    assert "source has changed" in capfd.readouterr().err

@@ -1,24 +1,23 @@
 """Telling a cluster that is busy or still growing from one that can never run an evaluation."""
 
-import os
 import time
 
 import ray
 from ray._private.state import state
 
+from rso_ray.cluster.plan import node_wait_seconds
 from rso_ray.errors import InputError, RsoError
 
 _NOTE_AFTER_SECONDS = 30
-_DEFAULT_PATIENCE_SECONDS = 1800
 
 
 class Capacity:
-    def __init__(self, cores: int) -> None:
+    def __init__(self, cores: int, patience: float | None = None) -> None:
         self._cores = cores
         self._since: float | None = None
         self._missing_since: float | None = None
         self._noted = False
-        self._patience = float(os.environ.get("RSO_NODE_WAIT_SECONDS", _DEFAULT_PATIENCE_SECONDS))
+        self._patience = patience or node_wait_seconds()
 
     def check(self) -> None:
         """A cluster without any CPU is waited for: its workers have yet to join."""

@@ -45,12 +45,12 @@ def check_address(address: str | None) -> None:
             "(`ray job submit` does) with the address auto"
         )
     host, _, port = (address or "").rpartition(":")
-    if address not in (None, "auto") and not (host and port.isdecimal() and int(port) < 2**16):
-        raise InputError(f"address: write auto or HOST:PORT, not {address!r}; leave it out to run on this machine")
+    if address not in (None, "auto", "local") and not (host and port.isdecimal() and int(port) < 2**16):
+        raise InputError(f"address: write auto or HOST:PORT for a cluster, or local for this machine, not {address!r}")
 
 
 def on_private_ray(address: str | None) -> bool:
-    return address is None and not _callers_ray()
+    return address in (None, "local") and not _callers_ray()
 
 
 def on_ray(job: Callable[[], Generator[T, None, None]], address: str | None, cpus: int) -> Generator[T, None, None]:
@@ -63,6 +63,7 @@ def on_ray(job: Callable[[], Generator[T, None, None]], address: str | None, cpu
     if _callers_ray():
         yield from job()
         return
+    address = None if address == "local" else address
     with _helper(private=address is None) as (pipe, temp):
         try:
             pipe.send((Parcel(job), address, cpus, temp))

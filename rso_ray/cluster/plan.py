@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from rso_ray.cluster.parcel import Parcel, scratch_folder
+from rso_ray.errors import InputError
 from rso_ray.evaluator import Evaluator, Keep
 
 WITNESS = "journal/witness"
@@ -25,6 +26,7 @@ class Plan:
     tokens: int
     licence_tokens: int | None
     keep: Keep
+    node_wait_seconds: float
 
     def sees_run(self) -> bool:
         """Whether this node shares the submitter's file system, and has not just a folder of the same name."""
@@ -35,3 +37,11 @@ class Plan:
     def workplace(self) -> Path:
         """Where this node stages the case and runs attempts."""
         return self.run if self.sees_run() and not os.environ.get("RSO_SCRATCH") else scratch_folder() / self.id
+
+
+def node_wait_seconds() -> float:
+    """How long to wait for a node that is large enough to join the cluster."""
+    text = os.environ.get("RSO_NODE_WAIT_SECONDS") or "1800"
+    if not text.isdecimal() or int(text) == 0:
+        raise InputError(f"RSO_NODE_WAIT_SECONDS: give a whole number of seconds above 0, not {text!r}")
+    return int(text)

@@ -44,7 +44,7 @@ class RayPool:
         self._plan = plan
         self._shared_plan = ray.put(plan)
         self._home = ray.get_runtime_context().get_node_id()
-        self._capacity = Capacity(plan.cores)
+        self._capacity = Capacity(plan.cores, plan.node_wait_seconds)
         self._capacity.check()
         self._licences = Licences(plan.tokens, plan.licence_tokens) if plan.tokens and plan.licence_tokens else None
         self._asked = self._starved = False

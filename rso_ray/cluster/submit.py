@@ -8,7 +8,7 @@ from pathlib import Path
 
 from rso_ray.cluster.connection import RayLost, check_address, on_private_ray, on_ray
 from rso_ray.cluster.parcel import Parcel
-from rso_ray.cluster.plan import WITNESS, Plan
+from rso_ray.cluster.plan import WITNESS, Plan, node_wait_seconds
 from rso_ray.driver.case import staged_name
 from rso_ray.driver.loop import Steps
 from rso_ray.errors import InputError, RsoError
@@ -45,15 +45,21 @@ def steps_on_ray(study: Study, evaluator: Evaluator, ledger: Ledger, run: Path, 
         tokens=evaluator.tokens,
         licence_tokens=settings.licence_tokens,
         keep=evaluator.keep,
+        node_wait_seconds=node_wait_seconds(),
     )
     (run / WITNESS).write_text(plan.witness)
     for_driver = dataclasses.replace(study, evaluator=None, settings=settings.model_copy(update={"history": None}))
     job = functools.partial(_drive, plan, Parcel(for_driver), ledger.records)
+    cpus, here = workers * evaluator.cores, os.cpu_count() or 1
+    if on_private_ray(settings.address) and cpus > here:
+        yield [
+            Noted(f"The workers ask for {cpus} cores and this machine has {here}, so they may slow each other down.")
+        ]
     restarts = 0
     while True:
         paid = len(ledger.paid)
         try:
-            yield from on_ray(job, settings.address, workers * evaluator.cores)
+            yield from on_ray(job, settings.address, cpus)
             return
         except RayLost as loss:
             restarts = 1 if len(ledger.paid) > paid else restarts + 1

@@ -2,7 +2,9 @@
 
 import contextlib
 import functools
+import hashlib
 import importlib.metadata
+import inspect
 import platform
 import re
 import time
@@ -42,7 +44,9 @@ def open_run(
         try:
             journal = stack.enter_context(Journal(folder))
             ledger = journal.ledger
-            started = Started(uuid.uuid4().hex, study.definition(), digests, _versions() if folder else {}, overrides)
+            started = Started(uuid.uuid4().hex, study.definition(), digests, overrides=overrides)
+            if folder:
+                started.versions, started.function = _versions(), _function_digest(study)
             if not ledger.records:
                 records = _first_records(study) if first is None else first
             elif resume:
@@ -95,6 +99,9 @@ def _first_records(study: Study) -> list[Record]:
 def _accepted_changes(ledger: Ledger, started: Started, accept: bool) -> list[Record]:
     old, new = ledger.started.definition, started.definition
     changes = differences(old, new) + case.changes(ledger.started.case, started.case)
+    edited = ledger.started.function not in ("", started.function) and bool(started.function)
+    if edited and new["simulator"]:
+        changes.append("the file of simulator.function was changed")
     listed = "".join(f"\n  {change}" for change in changes[:_MAX_CHANGES_SHOWN])
     if len(changes) > _MAX_CHANGES_SHOWN:
         listed += f"\n  and {len(changes) - _MAX_CHANGES_SHOWN} more"
@@ -110,9 +117,21 @@ def _accepted_changes(ledger: Ledger, started: Started, accept: bool) -> list[Re
             "Undo that or, if the results so far still hold, add --accept-changes (accept_changes=True)."
         )
     notes: list[Record] = [Noted(f"Going on with these changes:{listed}")] if changes else []
+    if edited and not new["simulator"]:  # a script holds more than its model, so this is no reason to refuse
+        notes.append(Noted("The function's source has changed since the last start; its earlier results are kept."))
     if new["settings"]["history"] not in (None, old["settings"]["history"]):
         notes.append(Noted(f"{new['settings']['history']} is not read: only a new run takes in earlier results."))
     return notes
+
+
+def _function_digest(study: Study) -> str:
+    """Of the file that a study file names, or of the function given to `minimize`; empty where there is no source."""
+    function: Any = None if study.problem else getattr(study.evaluator, "function", None)
+    try:
+        source = function.source if study.simulator else inspect.getsource(function).encode()
+        return hashlib.sha256(source).hexdigest()[:16]
+    except (AttributeError, TypeError, OSError, SyntaxError):
+        return ""
 
 
 @functools.cache

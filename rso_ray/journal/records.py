@@ -19,13 +19,17 @@ class Record:
 
 @dataclass
 class Started(Record):
-    """A start or a resume. `case` holds a digest of each input file; `overrides` are the command line's settings."""
+    """A start or a resume. `overrides` are the command line's settings.
+
+    `case` holds a digest of each input file, and `function` one of the source of the user's Python function.
+    """
 
     id: str
     definition: dict[str, Any]
     case: dict[str, str] = field(default_factory=dict)
     versions: dict[str, str] = field(default_factory=dict)
     overrides: dict[str, Any] | None = None
+    function: str = ""
 
 
 @dataclass

@@ -109,3 +109,15 @@ def test_a_signal_stops_cleanly_and_prints_the_way_on(cli, gated, spawn, until, 
     study.release()
     assert cli("resume", study.out, "--workers", 1).code == 0
     assert [run.ok for run in rso.load(study.out).runs] == [True] * 3 and len(study.solved()) == 3
+
+
+def test_an_edited_model_file_is_named(cli):
+    Path("study.toml").write_text(
+        'budget = 2\nmethod = "random"\nvariables.a = { low = 0, high = 1 }\n'
+        'simulator = { kind = "python", function = "model.py:f" }'
+    )
+    Path("model.py").write_text("def f(x): return x['a']")
+    assert cli("run", "study.toml", "--out", "run").code == cli("resume", "run", "--budget", 3).code == 0
+    Path("model.py").write_text("def f(x): return -x['a']")
+    refused = cli("resume", "run", "--budget", 4)
+    assert refused.code == 2 and "simulator.function was changed" in refused.err

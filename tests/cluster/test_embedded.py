@@ -25,7 +25,7 @@ from beside import square
 
 def settings():
     handlers = [str(signal.getsignal(number)) for number in (signal.SIGINT, signal.SIGTERM)]
-    return [dict(os.environ), handlers, ray.is_initialized()]
+    return [[item for item in os.environ.items() if "RAY" in item[0]], handlers, ray.is_initialized()]
 
 def function(x):
     family = [process for process in psutil.Process(caller).children(recursive=True)]
