@@ -20,6 +20,17 @@ Status: TypeAlias = Literal[
     "licence",
     "lost",
 ]
+Keep: TypeAlias = Literal["all", "best", "none"]
+
+MAX_LOG_CHARACTERS = 4_000
+
+
+class Failure(Exception):
+    """Raised inside an evaluator, to end an attempt with a failed outcome."""
+
+    def __init__(self, status: Status, message: str) -> None:
+        super().__init__(message)
+        self.status: Status = status
 
 
 @dataclass(frozen=True)
@@ -53,14 +64,21 @@ class Evaluator(Protocol):
         """Licence tokens that one attempt holds."""
 
     @property
+    def keep(self) -> Keep:
+        """Which folders of successful attempts to keep."""
+
+    @property
     def case(self) -> Path | None:
         """The user's folder of inputs. It is fingerprinted and sent to each node, and never written to."""
 
     def staged(self, case: Path) -> "Evaluator":
-        """This evaluator, reading from a node's private copy of the case."""
+        """This evaluator, reading from a node's private copy of the case. Shared inputs in it become read-only."""
 
     def run(self, x: Design, folder: Path) -> Outcome:
-        """Evaluate `x` in `folder`, which does not exist yet. An interrupt ends every process that it started."""
+        """Evaluate `x` in `folder`, which does not exist yet. An interrupt ends every process that it started.
+
+        RsoError means that no design could succeed, as when the solver is not installed: the study should stop.
+        """
 
     def collect(self, folder: Path) -> Outcome | None:
         """The outcome of an attempt that finished in `folder` while nobody was watching; None if it did not finish."""
