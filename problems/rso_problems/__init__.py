@@ -3,12 +3,13 @@
 import dataclasses
 from pathlib import Path
 
-from rso_problems.paper import FUNCTIONS
+from rso_problems import paper, synthetic
 from rso_ray.errors import InputError
 from rso_ray.goal import Goal
 from rso_ray.schema import suggest
 from rso_ray.study import Settings, Study, load_study
 
+FUNCTIONS = paper.FUNCTIONS | synthetic.FUNCTIONS
 _SOLVER_STUDIES = {
     "esp": "the plates in an electrostatic precipitator's 49 slots, on OpenFOAM",
     "scpd": "the 19 ply angles of a sandwich plate, on CalculiX or Abaqus",

@@ -8,27 +8,13 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.optimize import minimize
 
+from rso_ray.kriging.features import Features
 from rso_ray.kriging.model import solve
 from rso_ray.space import Array, Indices
 
 LOG_THETA_BOUNDS = np.log([1e-6, 1e3])
 LOG_NUGGET_BOUNDS = np.log([1e-6, 1.0])
 WARM_STEPS, COLD_STEPS = 8, 40
-
-
-class Features:
-    """Columns whose squared differences add up to each variable's D: a number itself, or a category's indicators."""
-
-    def __init__(self, levels: Indices, columns: Indices) -> None:
-        widths = np.maximum(levels[columns], 1)
-        self.owner = np.repeat(np.arange(len(columns)), widths)
-        self._source = columns[self.owner]
-        self._is_level = levels[self._source] > 0
-        self._level = np.arange(widths.sum()) - (widths.cumsum() - widths)[self.owner]
-
-    def __call__(self, codes: Array) -> Array:
-        values = codes[:, self._source]
-        return np.where(self._is_level, (values == self._level) * np.sqrt(0.5), values - 0.5)
 
 
 @dataclass(frozen=True)

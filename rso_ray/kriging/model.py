@@ -13,6 +13,8 @@ from scipy.linalg import lapack
 from rso_ray.space import Array, Indices
 
 JITTER = 1e-11
+MAX_FITTED_RUNS = 256  # that choose the kernel
+MAX_KNOWN_RUNS = 768  # that the model is then conditioned on
 
 
 class Kernel(Protocol):

@@ -14,7 +14,7 @@ from rso_ray.space import Array
 MAX_BOXES = 200
 
 
-def acquisition(beliefs: Beliefs, evidence: Evidence, doubt: float) -> Callable[[Array], Array]:
+def acquisition(beliefs: Beliefs, evidence: Evidence, doubt: float, margin=0.0) -> Callable[[Array], Array]:
     """The log worth of rows of codes. `doubt` scales the objectives' standard deviations."""
     objectives = list(beliefs.objectives.values())
     hurdles = [*beliefs.limits, *([beliefs.failure] if beliefs.failure else [])]
@@ -25,7 +25,7 @@ def acquisition(beliefs: Beliefs, evidence: Evidence, doubt: float) -> Callable[
         total = np.zeros(len(codes))
         if boxes is not None:
             means, sds = np.array([belief.predict(codes) for belief in objectives]).swapaxes(0, 1)
-            total += log_volume_improvement(means, doubt * sds, *boxes)
+            total += log_volume_improvement(means, doubt * sds, boxes[0], boxes[1] - margin)
         for belief, threshold in zip(hurdles, thresholds, strict=True):
             mean, sd = belief.predict(codes)
             total += log_ndtr((threshold - mean) / (doubt * sd))

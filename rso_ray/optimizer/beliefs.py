@@ -18,7 +18,7 @@ State: TypeAlias = dict[str, list[float]]
 
 @dataclass
 class Trace:
-    """What a proposal went through."""
+    """What a proposal went through. Its seconds are CPU time, which solvers on the same cores do not inflate."""
 
     seconds: dict[str, float] = field(default_factory=lambda: {"selection": 0.0, "fit": 0.0, "infill": 0.0})
     fallbacks: list[str] = field(default_factory=list)
@@ -26,11 +26,11 @@ class Trace:
 
     @contextmanager
     def timing(self, stage: str) -> Iterator[None]:
-        start = time.perf_counter()
+        start = time.thread_time()
         try:
             yield
         finally:
-            self.seconds[stage] += time.perf_counter() - start
+            self.seconds[stage] += time.thread_time() - start
 
 
 @dataclass(frozen=True)

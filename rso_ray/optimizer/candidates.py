@@ -7,6 +7,7 @@ import numpy as np
 from rso_ray.goal import Goal
 from rso_ray.infill.search import GeneticSearch, Landscape
 from rso_ray.optimizer.acquisition import acquisition
+from rso_ray.optimizer.basins import worked_out
 from rso_ray.optimizer.beliefs import Beliefs, strongest
 from rso_ray.optimizer.evidence import Evidence
 from rso_ray.optimizer.methods import Method
@@ -29,10 +30,24 @@ def promising(
     relevance = strongest(np.max([belief.relevance for belief in beliefs.all], axis=0), method.max_variables)
     ruled = {name for rule in goal.rules for name in rule.names}
     columns = np.flatnonzero((relevance > 0) | [variable.name in ruled for variable in space.free])
+    crowded = _crowding(evidence, columns)
+    basins = None
+    if method.greed and len(beliefs.objectives) == 1 and evidence.feasible.any() and rng.random() < T.get("esc", .5):
+        [(i, belief)] = beliefs.objectives.items()
+        ok = evidence.feasible
+        basins = worked_out(evidence.codes[ok], belief.warp(evidence.costs[ok, i]), space.levels, belief.relevance, rng)
+        if T.get("debug"): print("heads", len(basins.centres))
+        if len(basins.centres):
+            out = ~basins.contain(evidence.codes)
+            evidence = Evidence(evidence.codes[out], evidence.costs[out], evidence.excesses[out], evidence.failed, evidence.pending[~basins.contain(evidence.pending)])
+        else:
+            basins = None
     leaders = evidence.leaders(SEEDS, rng)
     background = method.refill(space, leaders[0], rng)
-    worth = acquisition(beliefs, evidence, GREEDY_DOUBT if rng.random() < method.greed else T.get("ed", 1.0))
-    crowded = _crowding(evidence, columns)
+    c = evidence.costs[:, 0]
+    stall = len(c) - 1 - np.argmax(c <= c.min() + T.get("stol", 1e-4) * (np.median(c) - c.min()))
+    greedy = rng.random() < method.greed * T.get("gdec", .8) ** stall
+    worth = acquisition(beliefs, evidence, GREEDY_DOUBT if greedy else min(T.get("ed", 1.0) * (1 + T.get("eg", .2) * stall * rng.random()), 4), 0 if greedy else T.get("xi", 0))
 
     def complete(partial: Array) -> Array:
         codes = np.tile(background, (len(partial), 1))
@@ -42,7 +57,7 @@ def promising(
     def score(partial: Array) -> Array:
         codes = complete(partial)
         excess = goal.rule_excess(codes)
-        value = np.maximum(worth(codes), -FORBIDDEN / 2) - T.get("crowd", 1e4) * crowded(partial)
+        value = np.maximum(worth(codes), -FORBIDDEN / 2) - T.get("crowd", 1e4) * (crowded(partial) | (basins.contain(codes) if basins else False))
         return np.where(excess > 0, -FORBIDDEN * (2 + np.log1p(excess)), value)
 
     # Even a variable of little relevance gets mutated now and then.

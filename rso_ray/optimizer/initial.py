@@ -20,7 +20,7 @@ def random_points(space: Space, rng: np.random.Generator) -> Array:
 
 def centred_hypercube(space: Space, rng: np.random.Generator) -> Array:
     """The middle of every range, then a Latin hypercube."""
-    unit = pydoe.lhs(len(space.free), samples=T.get("n0", RUNS), seed=rng)
+    unit = pydoe.lhs(len(space.free), samples=T.get("n0", 3), seed=rng)
     if T.get("centre", 1):
         unit[0, space.levels == 0] = 0.5
     return space.spread(unit)

@@ -37,7 +37,7 @@ METHODS: dict[str, Method] = {
         infill=GeneticSearch(T.get("gen", 6), T.get("ch", 100), T.get("surv", 8), T.get("pol", 12), T.get("rs", 0.2)),
         refill=refill.partly_uniform,
         initial=initial.centred_hypercube,
-        greed=T.get("greed", 0.5),
+        greed=T.get("greed", 0.6),
     ),
     "sbo": Method(),
     **{name: Method(selector) for name, selector in SELECTORS.items()},

@@ -21,5 +21,5 @@ def from_best(space: Space, best: Array, rng: np.random.Generator) -> Array:
 
 def partly_uniform(space: Space, best: Array, rng: np.random.Generator) -> Array:
     """Redraws a random share, so that a variable dropped by mistake shows its effect and can return."""
-    share = rng.choice(T.get("shares", [0, 0.3, 1]))
+    share = rng.choice(T.get("shares", [0.15, 1]))
     return np.where(rng.random(len(best)) < share, uniform(space, best, rng), best)

@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rso_ray.selection.jit import compiled
+from rso_ray.jit import compiled
 from rso_ray.space import Array, Indices
 
 MAX_TERMS = 400  # a path ends where it needs more, which bounds time and memory

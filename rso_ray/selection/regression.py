@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rso_ray.selection.jit import compiled
+from rso_ray.jit import compiled
 from rso_ray.space import Array, Indices, Mask
 
 FOLDS = 10

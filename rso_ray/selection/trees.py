@@ -10,7 +10,7 @@ import numpy as np
 from numba.cpython.unsafe.numbers import trailing_zeros
 from numpy.typing import NDArray
 
-from rso_ray.selection.jit import compiled
+from rso_ray.jit import compiled
 from rso_ray.space import Array, Indices, Mask
 
 Bins: TypeAlias = NDArray[np.uint8]  # a row per variable

@@ -1,0 +1,118 @@
+"""Which variables matter and how: draws of the sparse kernel, given the runs.
+
+The prior that keeps variables out is the regularization. It acts inside the Kriging likelihood, so it sees nonlinear
+effects, and a dropped variable returns as soon as the runs call for it.
+"""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from rso_ray.kriging import chain, prior
+from rso_ray.kriging.features import Features
+from rso_ray.kriging.model import MAX_FITTED_RUNS, Kriging, telling_rows
+from rso_ray.kriging.sparse import SUMS, SparseKernel
+from rso_ray.kriging.warp import Warp
+from rso_ray.space import Array, Indices
+from rso_ray.tune import T
+
+FIRST_VARIABLES = 20
+
+
+@dataclass(frozen=True)
+class Draw:
+    kernel: SparseKernel
+    nugget: float
+    warp: Warp
+
+    def condition(self, codes: Array, y: Array) -> Kriging:
+        """A model of `warp(y)`."""
+        return Kriging.condition(self.kernel, codes, self.warp(y), self.nugget)
+
+
+@dataclass(frozen=True)
+class Posterior:
+    """States of the chain, oldest first: `shared` and `own` as `prior` lays them out, for the variables `columns`."""
+
+    levels: Indices
+    columns: Indices
+    shared: Array
+    own: Array
+
+    @property
+    def draws(self) -> list[Draw]:
+        return [self._draw(shared, shares) for shared, shares in zip(self.shared, self._shares, strict=True)]
+
+    @cached_property
+    def mean(self) -> Draw:
+        """One kernel for all the draws. A doubtful variable keeps a small weight, so the search looks into it."""
+        return self._draw(self.shared.mean(axis=0), self._shares.mean(axis=0))
+
+    @property
+    def state(self) -> Array:
+        """Where the chain stopped: `shared`, then the column and the row of each variable that is in."""
+        included = ~np.isnan(self.own[-1, :, 0])
+        return np.append(self.shared[-1], np.column_stack([self.columns, self.own[-1]])[included])
+
+    @cached_property
+    def _shares(self) -> Array:
+        weights = np.nan_to_num(np.exp(self.own[..., :1] * prior.POWERS + self.own[..., 1:]))
+        return weights / weights.sum(axis=1, keepdims=True)
+
+    def _draw(self, shared: Array, shares: Array) -> Draw:
+        included = shares.any(axis=1)
+        kernel = SparseKernel(self.levels, self.columns[included], shares[included], prior.scales(shared, np.ones(SUMS)))
+        return Draw(kernel, prior.nugget(shared), Warp(prior.bend(shared)))
+
+
+def moves_for(runs: int, cold: bool) -> int:
+    """How far to walk after a new run. Each run changes the picture less than the last, and makes a step dearer."""
+    return int(max(5000 / (4 + (runs / 15) ** 2), 60) * (max(runs / 5, 1) if cold else 1))
+
+
+def sample(
+    codes: Array,
+    y: Array,
+    levels: Indices,
+    rng: np.random.Generator,
+    columns: Indices | None = None,
+    warm: Array | None = None,
+    moves: int = 1000,
+    keep: int = 8,
+) -> Posterior:
+    """`keep` draws from a walk of `moves` steps that starts at the state `warm`. `y` runs from 0 to 1."""
+    columns = np.arange(len(levels)) if columns is None else columns
+    rows = telling_rows(y, MAX_FITTED_RUNS, rng)
+    rows = rows[np.argsort(y[rows], kind="stable")]
+    codes, y = codes[rows], y[rows]
+    shared, own = _start(len(levels), columns, warm, rng)
+    appeal = _appeal(Posterior(levels, columns, shared[None], own[None]).mean, codes, y, columns) if T.get("app", 1) else np.ones(len(columns))
+    first, second = np.array(np.tril_indices(len(y)), np.uint32)  # unsigned, so that Numba need not test for wrapping
+    runs = chain.Runs(codes[:, columns].T.copy(), levels[columns], y, first, second)
+    return Posterior(levels, columns, *chain.walk(runs, shared, own, appeal, moves, keep, rng))
+
+
+def _start(variables: int, columns: Indices, warm: Array | None, rng: np.random.Generator) -> tuple[Array, Array]:
+    shared, own = prior.CENTRE.copy(), np.full((variables, 1 + SUMS), np.nan)
+    if warm is not None and len(warm):
+        shared, rows = warm[: len(shared)].copy(), warm[len(shared) :].reshape(-1, 2 + SUMS)
+        own[rows[:, 0].astype(int)] = rows[:, 1:]
+    if np.isnan(own[columns]).all():
+        own[rng.permutation(columns)[:FIRST_VARIABLES]] = 0.0
+    return shared, own[columns]
+
+
+def _appeal(draw: Draw, codes: Array, y: Array, columns: Indices) -> Array:
+    """Half is spread evenly, and half goes to the variables whose slope or curvature explains what `draw` misses."""
+    solution = draw.condition(codes, y).solution
+    features = Features(draw.kernel.levels, columns)
+    values = features(codes)
+    score = np.zeros(len(columns))
+    for shape in (values, values**2):
+        shape = shape - shape.mean(axis=0)
+        white = solution.whitener @ shape
+        spread = solution.variance * np.einsum("ij,ij->j", white, white)
+        np.maximum.at(score, features.owner, (solution.weights @ shape) ** 2 / (spread + 1e-300))
+    evidence = np.exp((score - score.max()) / 4)
+    return evidence / evidence.sum() + 1 / len(columns)

@@ -1,0 +1,100 @@
+"""The sparse kernel's parameters, their prior, and the steps that the chain proposes among them.
+
+`shared` holds the logarithms of s₀ to s₆ and of the nugget, then the warp's parameter. `own` has a row per variable:
+its log weight overall, then a deviation from that for each of the kernel's sums. A row of NaN is a variable left out.
+"""
+
+import math
+
+import numpy as np
+
+from rso_ray.jit import compiled
+from rso_ray.kriging.sparse import AMPLITUDES, SUMS
+from rso_ray.space import Array, Indices
+
+NUGGET, WARP = 7, 8
+# Independent normal priors: linear, quadratic, rough, interactions, bowl, smooth, its inverse length, nugget, warp.
+CENTRE = np.array([0.0, -1.0, -1.0, -1.0, 1.0, 0.0, -0.5, -12.0, 0.0])
+WIDTH = np.array([3.0, 3.0, 3.0, 3.0, 3.0, 3.0, 1.0, 6.0, 2.5])
+NUGGET_FLOOR = 1e-10
+POWERS = np.array([1.0, 1.0, 1.0, 0.5])  # an amplitude grows faster with a variable's effect than a distance does
+TOGGLE_SHARE = 0.55  # of the steps that change a variable, those that bring one in or drop one
+
+
+@compiled
+def weights(row: Array) -> Array:
+    """A variable's weight in each sum."""
+    if np.isnan(row[0]):
+        return np.zeros(SUMS)
+    return np.exp(row[0] * POWERS + row[1:])
+
+
+@compiled
+def scales(shared: Array, totals: Array) -> Array:
+    """s₀ to s₆, for weights that add up to `totals`. Only shares count, so the kernel has unit size for any number."""
+    s = np.exp(shared[:NUGGET])
+    s[:AMPLITUDES] /= s[:AMPLITUDES].sum()
+    return s / np.array([totals[0], totals[1], totals[2], totals[0] ** 2, totals[1], 1.0, totals[3]])
+
+
+@compiled
+def nugget(shared: Array) -> float:
+    return np.exp(shared[NUGGET]) + NUGGET_FLOOR
+
+
+@compiled
+def bend(shared: Array) -> float:
+    """Exactly 0 over half the prior, because any warp spoils a response that is additive or quadratic."""
+    return min(max(2 * np.sign(shared[WARP]) * max(abs(shared[WARP]) - 2, 0.0), -15.0), 40.0)
+
+
+@compiled
+def log_subset_prior(size: int, variables: int) -> float:
+    """Of one subset of the variables. Small subsets are likelier, and so is the case that all of them matter."""
+    reach = 0.03 * variables
+    of_size = 1 / (size + 1) + 0.5 * np.exp((size - variables) / reach) / (1 + reach)
+    return np.log(of_size) + math.lgamma(size + 1.0) + math.lgamma(variables - size + 1.0)
+
+
+@compiled
+def step_shared(shared: Array, rng: np.random.Generator) -> tuple[Array, float]:
+    """New shared parameters, and the log of the step's prior and proposal odds."""
+    i = int(rng.random() * len(shared))
+    moved = shared.copy()
+    moved[i] += rng.normal() * _stride(rng) * WIDTH[i]
+    return moved, ((shared[i] - CENTRE[i]) ** 2 - (moved[i] - CENTRE[i]) ** 2) / (2 * WIDTH[i] ** 2)
+
+
+@compiled
+def step_variable(own: Array, included: Indices, appeal: Array, rng: np.random.Generator) -> tuple[int, Array, float]:
+    """A variable, its new row, and the log of the step's prior and proposal odds.
+
+    A variable is offered a place in proportion to its `appeal`.
+    """
+    size, variables = len(included), len(own)
+    # How unequal the variables are is a parameter too. Its prior is conjugate, so it can be drawn afresh.
+    spread = np.sqrt((3.5 + (own[included, 0] ** 2).sum() / 2) / rng.standard_gamma(2 + size / 2))
+    fresh = rng.standard_normal(1 + SUMS)
+    fresh[0] *= spread
+    outside = appeal * np.isnan(own[:, 0])
+    kind, j = rng.random(), included[int(rng.random() * size)]
+    if kind < TOGGLE_SHARE / 2 and size < variables:
+        j = np.argmax(outside.cumsum() > rng.random() * outside.sum())
+        odds = outside.sum() / appeal[j] / (size + 1)
+        return j, fresh, log_subset_prior(size + 1, variables) - log_subset_prior(size, variables) + np.log(odds)
+    if TOGGLE_SHARE / 2 <= kind < TOGGLE_SHARE and size > 1:
+        odds = appeal[j] / (outside.sum() + appeal[j]) * size
+        return j, fresh * np.nan, log_subset_prior(size - 1, variables) - log_subset_prior(size, variables) + np.log(odds)
+    # Blending with a fresh draw leaves the prior unchanged, so the likelihood alone decides.
+    share = min(_stride(rng), 1.0)
+    row = np.sqrt(1 - share**2) * own[j] + share * fresh
+    if rng.random() < 0.5:
+        row[0] = own[j, 0]
+    else:
+        row[1:] = own[j, 1:]
+    return j, row, 0.0
+
+
+@compiled
+def _stride(rng: np.random.Generator) -> float:
+    return 0.12 * 9 ** rng.random()

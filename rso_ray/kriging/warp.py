@@ -1,0 +1,37 @@
+"""A transform of outputs scaled from 0 to 1, which tames a heavy tail at either end: ln(1 + (eᵗ − 1)·y) / t."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from rso_ray.jit import compiled
+from rso_ray.space import Array
+
+
+@dataclass(frozen=True)
+class Warp:
+    """A `bend` (t) above 0 compresses high values, and one below 0 low values. Outside 0 to 1 it goes on straight."""
+
+    bend: float
+
+    def __call__(self, y: Array) -> Array:
+        inside = np.clip(y, 0, 1)
+        return warped.py_func(inside, self.bend) + (y - inside) * self._slope(inside)
+
+    def inverse(self, z: Array) -> Array:
+        inside = np.clip(z, 0, 1)
+        y = np.expm1(self.bend * inside) / np.expm1(self.bend) if self.bend else inside
+        return y + (z - inside) / self._slope(y)
+
+    def _slope(self, y: Array) -> Array:
+        return slope.py_func(y, self.bend)
+
+
+@compiled
+def warped(y: Array, bend: float) -> Array:
+    return np.log1p(np.expm1(bend) * y) / bend if bend else y * 1.0
+
+
+@compiled
+def slope(y: Array, bend: float) -> Array:
+    return np.expm1(bend) / bend / (1 + np.expm1(bend) * y) if bend else np.ones_like(y)
