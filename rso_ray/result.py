@@ -4,16 +4,19 @@ import os
 from collections import Counter
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pyarrow as pa
 
-from rso_ray import pareto
 from rso_ray.errors import InputError
 from rso_ray.journal import Attempt, Ledger, Run, is_running, read_records
 from rso_ray.journal.records import Recommended, SetAside, Stopped
 from rso_ray.summary import summary
+
+if TYPE_CHECKING:
+    from rso_ray.explain import Explanation
+    from rso_ray.report.drawing import Figure
 
 
 class Result:
@@ -49,6 +52,10 @@ class Result:
         return self.ledger.stopped
 
     @property
+    def running(self) -> bool:
+        return self.folder is not None and self.stopped is None and is_running(self.folder)
+
+    @property
     def best(self) -> Run | None:
         """The best feasible run observed; with several objectives, by the first."""
         return self.ledger.front[0] if self.ledger.front else None
@@ -82,6 +89,8 @@ class Result:
         """What the Pareto set dominates, up to a point just beyond the worst feasible runs. None for one objective."""
         if len(self.goal.objectives) == 1 or not self.pareto:
             return None
+        from rso_ray import pareto
+
         reference = pareto.reference_point(np.array([self.goal.costs(r.outputs) for r in self.runs if r.feasible]))
         return pareto.hypervolume(np.array([self.goal.costs(run.outputs) for run in self.pareto]), reference)
 
@@ -114,6 +123,29 @@ class Result:
             }
         )
 
+    @cached_property
+    def explanation(self) -> "Explanation":
+        """Verdicts, and predictions around the best design. Print it to read them."""
+        from rso_ray.explain import Explanation
+
+        return Explanation(self)
+
+    def importance(self, output: str | None = None) -> pa.Table:
+        """Each variable's share of the variation in `output`, or in each objective and constrained output."""
+        return self.explanation.table(self.goal.outputs if output is None else [output])
+
+    def figures(self) -> dict[str, "Figure"]:
+        """The report's matplotlib figures, by name."""
+        from rso_ray.report.study import figures
+
+        return figures(self)
+
+    def report(self, path: str | os.PathLike[str] | None = None) -> Path:
+        """Write the HTML report, by default as report.html in the run directory, and return its path."""
+        from rso_ray.report import write_report
+
+        return write_report(self, path)
+
     def status(self) -> dict[str, Any]:
         """Progress and the answer, as JSON. `completed` counts the designs that used the budget, failed ones too."""
         failures = Counter(run.status for run in self.ledger.paid if not run.ok)
@@ -142,8 +174,13 @@ class Result:
     def __repr__(self) -> str:
         return summary(self)
 
+    def _repr_html_(self) -> str:
+        from rso_ray.report.study import glance
+
+        return glance(self)
+
     def _state(self) -> str:
-        if self.folder is not None and self.stopped is None and is_running(self.folder):
+        if self.running:
             return "running"
         return "stopped" if self.stopped else "idle"
 

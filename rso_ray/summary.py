@@ -1,6 +1,6 @@
 """A result in a few lines of plain text."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 from rso_ray.journal import Run
@@ -10,16 +10,34 @@ if TYPE_CHECKING:
 
 _MAX_LINES = 50
 _MAX_LOG_LINES = 15
+_MIN_EQUAL_RUNS = 10
 
 
 def summary(result: "Result") -> str:
-    return "\n".join([*_progress(result), *_answer(result)])
+    return "\n".join(filter(None, [*progress(result), *_answer(result), *_warnings(result)]))
+
+
+def shown(value: Any, digits: int = 6) -> str:
+    return f"{value:.{digits}g}" if isinstance(value, float) else str(value)
 
 
 def values(named: Mapping[str, Any]) -> list[str]:
-    return [
-        f"{name} = {value:.6g}" if isinstance(value, float) else f"{name} = {value}" for name, value in named.items()
-    ]
+    return [f"{name} = {shown(value)}" for name, value in named.items()]
+
+
+def columns(rows: Sequence[Sequence[str]], indent: str = "") -> list[str]:
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    return [indent + "  ".join(map(str.ljust, row, widths)).rstrip() for row in rows]
+
+
+def no_effect(runs: Sequence[Run], output: str) -> str:
+    """A warning if many runs all gave the same value; otherwise empty."""
+    if len(runs) < _MIN_EQUAL_RUNS or len({run.outputs[output] for run in runs}) > 1:
+        return ""
+    return (
+        f"Nothing had an effect: all {len(runs)} runs gave {output} = {shown(runs[0].outputs[output])}. "
+        "Check that the template or function uses the variables, and that the right output is read."
+    )
 
 
 def failure(run: Run, *, with_log: bool = False) -> str:
@@ -27,7 +45,7 @@ def failure(run: Run, *, with_log: bool = False) -> str:
     return "\n  | ".join([f"Design {run.id} failed ({run.status}): {run.message}", *log])
 
 
-def _progress(result: "Result") -> Iterator[str]:
+def progress(result: "Result") -> Iterator[str]:
     status = result.status()
     counts = [f"{status['completed']}{f' of {budget}' if (budget := status['budget']) else ''} designs evaluated"]
     if status["failed"]:
@@ -60,6 +78,10 @@ def _answer(result: "Result") -> Iterator[str]:
         predicted = ", ".join(values(result.recommendation.predicted))
         yield f"The runs are noisy (about ±{result.recommendation.noise:.3g}), so the best may be only the luckiest."
         yield from _design(f"Recommended, predicted {predicted}; observed", result.recommended, result)
+
+
+def _warnings(result: "Result") -> Iterator[str]:
+    return (no_effect([run for run in result.runs if run.ok], output) for output in result.goal.outputs)
 
 
 def _headline(label: str, run: Run, result: "Result") -> str:

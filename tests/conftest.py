@@ -1,10 +1,12 @@
 import os
+import re
 import shlex
 import shutil
 import subprocess
 import sys
 import time
 from dataclasses import dataclass
+from pathlib import Path
 
 import psutil
 import pytest
@@ -15,6 +17,7 @@ settings.register_profile(
 )
 settings.load_profile("repeatable")
 
+DOCS = Path(__file__).parents[1] / "docs"
 DEBIAN_PACKAGES = {
     "ccx": "calculix-ccx",
     "simpleFoam": "openfoam",
@@ -160,3 +163,26 @@ class GatedStudy:
 @pytest.fixture
 def gated(tmp_path):
     return lambda name="study", **options: GatedStudy(tmp_path / name, **options)
+
+
+def _follow(page):
+    """Saves each block that has a title, runs the others, and expects a text block in the output before it."""
+    blocks = re.findall(r'^```(\w+)(?: title="(.+?)")?\n(.*?)^```', (DOCS / page).read_text("utf-8"), re.M | re.S)
+    environment = os.environ | {"PATH": os.pathsep.join([str(Path(sys.executable).parent), *os.get_exec_path()])}
+    printed = ""
+    for language, title, text in blocks:
+        if title:
+            Path(title).write_text(text)
+        elif language == "text":
+            assert text in printed
+        else:
+            command = {"sh": ["sh", "-ec", text], "python": [sys.executable, "-c", text]}[language]
+            ran = subprocess.run(command, env=environment, capture_output=True, text=True)
+            assert ran.returncode == 0, ran.stderr
+            printed = ran.stdout + ran.stderr
+
+
+@pytest.fixture
+def follow():
+    """Does what a page of the manual shows."""
+    return _follow

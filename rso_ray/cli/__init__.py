@@ -10,9 +10,13 @@ from rso_ray.errors import InputError, RsoError
 
 # Each is "module:function" in this package, in the order of `rso --help`.
 COMMANDS = [
+    "init:init",
+    "check:check",
     "run:run",
     "resume:resume",
     "status:status",
+    "explain:explain",
+    "report:report",
     "export:export",
     "sweep:sweep",
     "ask_tell:ask",

@@ -1,18 +1,55 @@
 import json
-from typing import Annotated
+import time
+from pathlib import Path
+from typing import Annotated, Any
 
 from typer import Option
 
 from rso_ray.cli import options
 
+WATCH_SECONDS = 1.0
+
 
 def status(
     folder: options.Folder,
     as_json: Annotated[bool, Option("--json", help="Print JSON, for scripts.")] = False,
+    watch: Annotated[bool, Option("--watch", help="Follow it until it stops running.")] = False,
 ) -> None:
     """Show a study's progress and its best design, or a sweep's ranks."""
-    from rso_ray.result import load
-    from rso_ray.sweeps import is_sweep, load_sweep
-
-    result = load_sweep(folder) if is_sweep(folder) else load(folder)
+    result = _watch(folder) if watch else _load(folder)
     print(json.dumps(result.status(), indent=2) if as_json else result)
+
+
+def _watch(folder: Path) -> Any:
+    """Shows each change on standard error: in place on a terminal, and elsewhere as a line."""
+    from rich.console import Console
+    from rich.live import Live
+    from rich.text import Text
+
+    from rso_ray.progress import say
+
+    console, shown = Console(stderr=True), ""
+    with Live(console=console, transient=True, auto_refresh=False) as live:
+        while True:
+            start = time.monotonic()
+            result = _load(folder)
+            if not result.running:
+                return _load(folder)  # it may have ended since it was read
+            text = str(result)
+            live.update(Text(text), refresh=True)
+            if not console.is_terminal and text != shown:
+                say(text.partition("\n")[0])
+            shown = text
+            time.sleep(max(WATCH_SECONDS, 10 * (time.monotonic() - start)))  # leave the CPU to the solvers
+
+
+def _load(folder: Path) -> Any:
+    from rso_ray.journal import segment_paths
+    from rso_ray.result import load
+
+    if not segment_paths(folder):
+        from rso_ray.sweeps import is_sweep, load_sweep
+
+        if is_sweep(folder):
+            return load_sweep(folder)
+    return load(folder)

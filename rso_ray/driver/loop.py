@@ -66,12 +66,12 @@ class Driver:
         for run in list(self._ledger.pending.values()):
             if run.attempts and run.attempts[-1].end is None:
                 outcome = self._collect(run) or Outcome("lost", message="it was interrupted")
-            elif outcome := self._pool.collect("", folder := f"{ATTEMPTS}/{_attempt_name(run.id, run)}"):
-                yield from self._record([Dispatched(run.id, "", 0, folder)])  # the first record of it was torn off
+                yield from self._finish([Report(run.id, outcome)])
+            elif found := self._pool.collect("", folder := f"{ATTEMPTS}/{_attempt_name(run.id, run)}"):
+                yield from self._record([Dispatched(run.id, "", 0, folder)])  # this record was torn off
+                yield from self._finish([Report(run.id, found)])
             else:
                 self._waiting.append(run)
-                continue
-            yield from self._finish([Report(run.id, outcome)])
 
     def _collect(self, run: Run) -> Outcome | None:
         return self._pool.collect(run.attempts[-1].node, run.attempts[-1].folder)

@@ -1,12 +1,12 @@
 """The state of a study, as its records add up."""
 
+import itertools
 import math
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 
 import numpy as np
 
-from rso_ray import pareto
 from rso_ray.journal.records import (
     Added,
     Dispatched,
@@ -106,8 +106,7 @@ class Ledger:
             for run in self._front + self._challengers:
                 by_costs.setdefault(tuple(self.study.goal.costs(run.outputs).tolist()), run)
             costs = sorted(by_costs)
-            kept = np.flatnonzero(pareto.front(np.array(costs))) if len(costs[0]) > 1 else [0]
-            self._front, self._challengers = [by_costs[costs[index]] for index in kept], []
+            self._front, self._challengers = [by_costs[each] for each in _unbeaten(costs)], []
         return self._front
 
     def _apply(self, record: Record) -> None:
@@ -159,3 +158,11 @@ class Ledger:
         run.feasible = run.violation == 0
         if run.feasible:
             self._challengers.append(run)
+
+
+def _unbeaten(ascending: list[tuple[float, ...]]) -> Iterable[tuple[float, ...]]:
+    if len(ascending[0]) == 1:
+        return ascending[:1]
+    from rso_ray import pareto  # slow to import, for `rso status`
+
+    return itertools.compress(ascending, pareto.front(np.array(ascending)))

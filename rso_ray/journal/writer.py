@@ -4,14 +4,15 @@ import contextlib
 import os
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Self
-
-from filelock import FileLock, Timeout
+from typing import TYPE_CHECKING, Self
 
 from rso_ray.errors import JournalError
 from rso_ray.journal import segments
 from rso_ray.journal.ledger import Ledger
 from rso_ray.journal.records import Record
+
+if TYPE_CHECKING:
+    from filelock import BaseFileLock
 
 
 class Journal:
@@ -29,7 +30,7 @@ class Journal:
                 try:
                     # `is_running` holds the lock for an instant, hence the short wait.
                     cleanup.enter_context(_lock(self.folder).acquire(timeout=0.5))
-                except Timeout:
+                except TimeoutError:
                     raise JournalError(
                         f"{self.folder} is in use by another process; let that finish or stop it first"
                     ) from None
@@ -76,10 +77,12 @@ def is_running(folder: Path) -> bool:
         with _lock(folder).acquire(blocking=False):
             return False
     except OSError as error:  # a copy that we may only read has no writer that we could see
-        return isinstance(error, Timeout)
+        return isinstance(error, TimeoutError)
 
 
-def _lock(folder: Path) -> FileLock:
+def _lock(folder: Path) -> "BaseFileLock":
+    from filelock import FileLock  # slow to import, for `rso status`
+
     return FileLock(folder / "journal" / "lock")
 
 

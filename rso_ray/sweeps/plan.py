@@ -15,7 +15,7 @@ from rso_ray.driver.proposer import optimizer_for
 from rso_ray.errors import InputError
 from rso_ray.evaluator import Evaluator
 from rso_ray.goal import Goal
-from rso_ray.runner import runnable as runnable
+from rso_ray.runner import runnable
 from rso_ray.schema import Count, Table, Whole, fold, naming, read_toml, validate
 from rso_ray.simulators import FunctionEvaluator
 from rso_ray.space import Space

@@ -52,8 +52,9 @@ def main(root: Path) -> None:
         print(f"per evaluation {name}: {(total - bare) / RUNS * 1e3:.2f} ms over a bare ask-and-tell loop")
 
     study(200, root / "usual")
-    imports = python("-c", "import pyarrow; from pydantic import BaseModel")
-    print(f"importing pyarrow and pydantic's BaseModel: {imports:.2f} s")
+    imports = python("-c", "import pyarrow, pydantic")
+    print(f"importing pyarrow and pydantic: {imports:.2f} s")
+    print(f"with pydantic's BaseModel: {python('-c', 'import pyarrow; from pydantic import BaseModel'):.2f} s")
     commands = {"--help": ["--help"], "status, 200 runs": ["status", root / "usual"]}
     for name, arguments in (commands | {f"status, {RUNS} runs": ["status", root / "large"]}).items():
         print(f"rso {name}: {python('-m', 'rso_ray', *arguments) / imports:.2f} times that")

@@ -1,9 +1,6 @@
 """The pages on study files, earlier results and asking and telling do what they show."""
 
-import os
 import re
-import subprocess
-import sys
 from pathlib import Path
 
 import pytest
@@ -15,25 +12,8 @@ from rso_ray.study import Settings
 DOCS = Path(__file__).parents[2] / "docs"
 
 
-def follow(page):
-    """Saves each block that has a title, runs the others, and expects a text block in the output before it."""
-    blocks = re.findall(r'^```(\w+)(?: title="(.+?)")?\n(.*?)^```', (DOCS / page).read_text("utf-8"), re.M | re.S)
-    environment = os.environ | {"PATH": os.pathsep.join([str(Path(sys.executable).parent), *os.get_exec_path()])}
-    printed = ""
-    for language, title, text in blocks:
-        if title:
-            Path(title).write_text(text)
-        elif language == "text":
-            assert text in printed
-        else:
-            command = {"sh": ["sh", "-ec", text], "python": [sys.executable, "-c", text]}[language]
-            ran = subprocess.run(command, env=environment, capture_output=True, text=True)
-            assert ran.returncode == 0, ran.stderr
-            printed = ran.stdout + ran.stderr
-
-
 @pytest.mark.slow
-def test_the_study_file():
+def test_the_study_file(follow):
     follow("study-file.md")
     result = rso.load("runs/panel")
     assert (len(result.runs), result.runs[0].source) == (12, "baseline")
@@ -41,13 +21,13 @@ def test_the_study_file():
 
 
 @pytest.mark.slow
-def test_earlier_results():
+def test_earlier_results(follow):
     follow("earlier-results.md")
     assert [run.source for run in rso.load("runs/second").runs] == ["history"] * 7 + ["optimizer"] * 5
 
 
 @pytest.mark.slow
-def test_your_own_loop():
+def test_your_own_loop(follow):
     follow("own-loop.md")
     assert rso.load("runs/bake").best.y == 47.3
     assert rso.load("runs/loop").status()["completed"] == 6
