@@ -14,6 +14,8 @@ from rso_ray.journal.records import Record
 if TYPE_CHECKING:
     from filelock import BaseFileLock
 
+LOCK = "journal/lock"
+
 
 class Journal:
     """Holds the run's lock, and appends to a segment of its own. Without a folder it only keeps the ledger."""
@@ -29,7 +31,7 @@ class Journal:
             with contextlib.ExitStack() as cleanup:
                 try:
                     # `is_running` holds the lock for an instant, hence the short wait.
-                    cleanup.enter_context(_lock(self.folder).acquire(timeout=0.5))
+                    cleanup.enter_context(_lock(self.folder / LOCK).acquire(timeout=0.5))
                 except TimeoutError:
                     raise JournalError(
                         f"{self.folder} is in use by another process; let that finish or stop it first"
@@ -71,19 +73,19 @@ class Journal:
         return file
 
 
-def is_running(folder: Path) -> bool:
+def is_running(folder: Path, lock: str = LOCK) -> bool:
     """Whether some process is writing this run."""
     try:
-        with _lock(folder).acquire(blocking=False):
+        with _lock(folder / lock).acquire(blocking=False):
             return False
     except OSError as error:  # a copy that we may only read has no writer that we could see
         return isinstance(error, TimeoutError)
 
 
-def _lock(folder: Path) -> "BaseFileLock":
+def _lock(path: Path) -> "BaseFileLock":
     from filelock import FileLock  # slow to import, for `rso status`
 
-    return FileLock(folder / "journal" / "lock")
+    return FileLock(path)
 
 
 def _append(file: int, data: bytes) -> None:

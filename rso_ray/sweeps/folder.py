@@ -18,6 +18,7 @@ from rso_ray.errors import InputError
 from rso_ray.journal import Ledger
 
 INDEX = "index.json"
+LOCK = "runs/.lock"
 ROW = "row.json"
 
 COLUMNS = pa.schema(

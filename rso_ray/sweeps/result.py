@@ -12,9 +12,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from rso_ray.errors import InputError
+from rso_ray.journal import is_running
 from rso_ray.schema import suggest
 from rso_ray.space import Array
-from rso_ray.sweeps.folder import COLUMNS, Index, read_row
+from rso_ray.summary import columns
+from rso_ray.sweeps.folder import COLUMNS, LOCK, Index, read_row
 from rso_ray.sweeps.ranking import Ranking, rank
 
 COSTS = (0.0001, 0.001, 0.01, 0.1, 1.0, 10.0, 100.0, 1000.0)  # seconds per evaluation
@@ -55,6 +57,10 @@ class SweepResult:
         rows = filter(None, (read_row(self.folder, key) for key in self._index.runs()))
         batches = iter(lambda: list(islice(rows, 200)), [])  # rows are far larger in Python than in Arrow
         return pa.Table.from_batches((pa.RecordBatch.from_pylist(batch, COLUMNS) for batch in batches), COLUMNS)
+
+    @property
+    def running(self) -> bool:
+        return is_running(self.folder, LOCK)
 
     @property
     def failures(self) -> pa.Table:
@@ -108,6 +114,12 @@ class SweepResult:
         thinking = {method: self._curves(rows["optimizer_s_so_far"]) for method, rows in runs.items()}
         return [self._race(problem, cost, values, thinking) for cost in costs if runs]
 
+    def report(self, path: str | os.PathLike[str] | None = None) -> Path:
+        """Write the HTML report, by default as report.html in the sweep's folder, and return its path."""
+        from rso_ray.report import write_report
+
+        return write_report(self, path)
+
     def status(self) -> dict[str, Any]:
         """Progress and ranks, as JSON. `completed` counts the runs that have ended, failed ones too."""
         counts = {"planned": self.planned, "completed": len(self.table), "failed": len(self.failures)}
@@ -127,8 +139,7 @@ class SweepResult:
             rows.append([problem, *(f"{ranks[m]} ({medians[m]:.4g})" if m in ranks else "-" for m in self.methods)])
         if means := self.mean_ranks():
             rows.append(["mean rank", *(f"{means[m]:.2f}" if m in means else "-" for m in self.methods)])
-        widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-        return ["  ".join(map(str.ljust, row, widths)).rstrip() for row in rows]
+        return columns(rows)
 
     def _race(self, problem: str, cost: float, values: dict[str, Array], thinking: dict[str, Array]) -> Race:
         clocks = {method: spent + cost * np.arange(1, self.budget + 1) for method, spent in thinking.items()}

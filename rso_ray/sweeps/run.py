@@ -20,7 +20,7 @@ from rso_ray.errors import InputError, RsoError
 from rso_ray.journal import Ledger, read_records
 from rso_ray.progress import LOG_EVERY_SECONDS, say
 from rso_ray.study import differences
-from rso_ray.sweeps.folder import Index, Key, Problem, is_done, is_sweep
+from rso_ray.sweeps.folder import LOCK, Index, Key, Problem, is_done, is_sweep
 from rso_ray.sweeps.plan import MethodTable, Plan, make_plan
 from rso_ray.sweeps.result import SweepResult
 from rso_ray.sweeps.schedule import Job, Progress
@@ -75,13 +75,13 @@ def run_sweep(
 
 @contextlib.contextmanager
 def _claimed(folder: Path) -> Iterator[Home]:
-    lock, home = FileLock(folder / "runs" / ".lock"), Home(folder, uuid.uuid4().hex)
+    lock, home = FileLock(folder / LOCK), Home(folder, uuid.uuid4().hex)
     ours = Path(lock.lock_file).exists() or is_sweep(folder)
     if not ours and folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
         raise InputError(f"{folder} exists and is not a sweep; name a new or empty folder")
     with contextlib.ExitStack() as stack:
         try:
-            stack.enter_context(lock.acquire(blocking=False))
+            stack.enter_context(lock.acquire(timeout=0.5))  # a watcher holds it for an instant
             (folder / WITNESS).write_text(home.witness)
         except Timeout:
             raise RsoError(f"{folder} is in use by another process; let that finish or stop it first") from None
