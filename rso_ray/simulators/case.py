@@ -19,6 +19,7 @@ MAX_TEMPLATE_BYTES = 32 * 2**20
 MAX_ENTRIES = 100_000
 MAX_DEPTH = 30
 
+_ALTERED = ".rso-altered"
 _WRITABLE = stat.S_IWUSR | stat.S_IWGRP | stat.S_IWOTH
 
 
@@ -81,17 +82,22 @@ class Case:
                 text = self.templates[name.removesuffix(SUFFIX)].render(values)
                 target.write_bytes(text.encode(errors="surrogateescape"))
             else:
-                shutil.copyfile(source, target)
+                shutil.copy2(source, target)
             target.chmod(source.stat().st_mode & 0o777 | stat.S_IWUSR)
 
     def verify(self) -> None:
         """Permissions stop most writes to the inputs. This notices the rest, before a result is trusted."""
-        for name, stamp in self.stamps.items():
-            if _stamp(self.root / name) != stamp:
-                raise RsoError(
-                    f"the input {self.root / name} changed while designs were running. If the solver writes to it, "
-                    "take it out of simulator.shared and use only relative paths in the case"
-                )
+        note = self.root / _ALTERED
+        altered = next((name for name, stamp in self.stamps.items() if _stamp(self.root / name) != stamp), None)
+        if altered and not self.links:
+            raise RsoError(f"{self.root / altered} changed during the run; the solver must use only relative paths")
+        if altered:
+            note.write_text(altered)  # so that a resumed study does not take this copy for sound
+        if self.links and note.exists():
+            raise RsoError(
+                f"the input {note.read_text()} was altered in {self.root}, the copy of the case that attempts read; "
+                "if the solver writes to it, take it out of simulator.shared. Delete that copy before you resume"
+            )
 
 
 def matches(name: str, patterns: Sequence[str]) -> bool:

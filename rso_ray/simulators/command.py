@@ -129,6 +129,10 @@ class Solver(Resources):
     def judge_results(self, folder: Path, code: int) -> None:
         """Raise a Failure for what this solver's own files show."""
 
+    def hint(self, folder: Path) -> str:
+        """What to add to the message about a missing output."""
+        return ""
+
     def read_set(self, output: Output, folder: Path, printed: Path) -> list[float]:
         """The values at a node set; `printed` holds what the output's command printed, if it has one."""
         raise NotImplementedError

@@ -84,6 +84,7 @@ class Simulation:
         return dataclasses.replace(outcome, seconds=time.perf_counter() - start)
 
     def collect(self, folder: Path) -> Outcome | None:
+        self.inputs.verify()
         finish = finished(folder)
         outcome = self._outcome(folder, finish) if finish else None
         return None if outcome is None or outcome.retryable else outcome
@@ -138,7 +139,9 @@ class Simulation:
                 return output.reduced(self.solver.read_set(output, folder, folder / self._file(name)))
             return output.read(_latest(folder, self._file(name)))
         except Failure as failure:
-            raise Failure(failure.status, f"output {name!r}, from {source}: {failure}") from None
+            raise Failure(
+                failure.status, f"output {name!r}, from {source}: {failure}{self.solver.hint(folder)}"
+            ) from None
 
 
 def _latest(folder: Path, pattern: str) -> Path:

@@ -10,7 +10,7 @@ from itertools import pairwise
 from typing import Any
 
 import jinja2
-from jinja2 import meta
+from jinja2 import meta, nodes
 
 from rso_ray.errors import InputError
 from rso_ray.evaluator import Failure
@@ -71,10 +71,12 @@ class Template:
         """Also finds the names in branches that `values` would not reach."""
         environment = _environment(self)
         try:
-            used = meta.find_undeclared_variables(environment.parse(self.source))
+            tree = environment.parse(self.source)
+            used = meta.find_undeclared_variables(tree)
         except jinja2.TemplateSyntaxError:
             return  # `check` says where
-        if unknown := sorted(used - values.keys()):
+        assigned = {name.name for name in tree.find_all(nodes.Name) if name.ctx == "store"}
+        if unknown := sorted(used - assigned - values.keys()):
             raise InputError(f"{self.name}: {unknown[0]!r} is not a variable; {suggest(unknown[0], values)}")
 
 

@@ -3,6 +3,7 @@
 import codecs
 import os
 import re
+from collections import deque
 from collections.abc import Iterator
 from pathlib import Path
 from typing import TextIO
@@ -19,13 +20,14 @@ def open_text(path: Path) -> TextIO:
     return path.open(encoding="utf-16" if wide else "utf-8-sig", errors="replace")
 
 
-def last_match(pattern: str, path: Path) -> re.Match[str] | None:
-    """`^` and `$` match at each line. A file that does not exist has no match."""
-    last = None
+def matches(pattern: str, path: Path) -> Iterator[re.Match[str]]:
+    """`^` and `$` match at each line. A file that does not exist has no match; a long one may repeat some."""
     for block in _blocks(path) if path.is_file() else ():
-        for last in re.finditer(pattern, block, re.MULTILINE):  # noqa: B007
-            pass
-    return last
+        yield from re.finditer(pattern, block, re.MULTILINE)
+
+
+def last_match(pattern: str, path: Path) -> re.Match[str] | None:
+    return next(iter(deque(matches(pattern, path), maxlen=1)), None)
 
 
 def line_of(match: re.Match[str]) -> str:
