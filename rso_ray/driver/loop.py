@@ -85,6 +85,10 @@ class Driver:
         place = self._pool.reserve(_attempt_name(design, again))
         if place is None:
             return False
+        # Its node may be back by now, with the result on its disk.
+        if again and again.attempts and again.attempts[-1].status == "lost" and (found := self._collect(again)):
+            yield from self._finish([Report(self._waiting.popleft().id, found)])
+            return True
         try:
             proposed: list[Record] = [] if again else [self._proposer.propose()]
         except SpaceExhausted as error:

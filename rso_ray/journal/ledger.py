@@ -136,7 +136,7 @@ class Ledger:
                         attempt.status, attempt.message = "interrupted", record.message
 
     def _finish(self, run: Run, record: Finished) -> None:
-        if run.attempts and (attempt := run.attempts[-1]).end is None:
+        if run.attempts and ((attempt := run.attempts[-1]).end is None or attempt.status == "lost"):
             attempt.end = attempt.start + record.evaluation_s if record.evaluation_s else record.time
             attempt.status, attempt.message, attempt.log = record.status, record.message, record.log
         if record.final:

@@ -92,6 +92,15 @@ def test_whatever_happens_each_design_is_solved_and_counted_once(fates, workers,
     assert len({run.x["a"] for run in ledger.runs}) == 6
 
 
+def test_a_result_is_collected_from_a_node_that_is_back_before_the_design_runs_again(monkeypatch):
+    away = iter([True])
+    monkeypatch.setattr(ScriptedPool, "collect", lambda pool, _, at: None if next(away, 0) else pool.on_disk.get(at))
+    ledger, pool = drive(["lost after finishing"])
+    assert pool.solved == Counter(range(6))
+    assert [record.status for record in ledger.records if hasattr(record, "status")][:2] == ["lost", "ok"]
+    assert [attempt.status for attempt in ledger.designs[0].attempts] == ["ok"]
+
+
 def test_a_design_that_keeps_killing_its_worker_fails_in_the_end():
     ledger, _ = drive(["lost"] * loop.MAX_LOSSES)
     assert [run.status for run in ledger.runs] == ["error"] + ["ok"] * 5
