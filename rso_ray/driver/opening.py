@@ -64,10 +64,24 @@ def open_run(
 def new_folder(name: str) -> Path:
     """A name under rso-runs/ that no other run has."""
     stem = re.sub(r"[^\w.-]+", "-", name).strip("-.")[:60]
-    return Path("rso-runs", f"{stem}-{time.strftime('%Y%m%d-%H%M%S')}-{uuid.uuid4().hex[:4]}")
+    parent = Path.home() if _in_ray_job_copy(Path()) else Path()
+    return Path(parent, "rso-runs", f"{stem}-{time.strftime('%Y%m%d-%H%M%S')}-{uuid.uuid4().hex[:4]}")
+
+
+def check_lasting(folder: Path) -> None:
+    if _in_ray_job_copy(folder):
+        raise InputError(
+            f"out: {folder} is in the job's copy of its working folder, which Ray deletes; "
+            f"name a folder that lasts, such as ~/rso-runs/{folder.name}"
+        )
+
+
+def _in_ray_job_copy(path: Path) -> bool:
+    return "/runtime_resources/working_dir_files/" in path.resolve().as_posix()
 
 
 def _check_folder(folder: Path, resume: bool) -> None:
+    check_lasting(folder)
     if segment_paths(folder):
         if not resume:
             raise _taken(folder)

@@ -15,7 +15,7 @@ from joblib import cpu_count
 
 from rso_ray.cluster.connection import on_ray
 from rso_ray.driver import case
-from rso_ray.driver.opening import new_folder
+from rso_ray.driver.opening import check_lasting, new_folder
 from rso_ray.errors import InputError, RsoError
 from rso_ray.journal import Ledger, read_records
 from rso_ray.progress import LOG_EVERY_SECONDS, say
@@ -75,6 +75,7 @@ def run_sweep(
 
 @contextlib.contextmanager
 def _claimed(folder: Path) -> Iterator[Home]:
+    check_lasting(folder)
     lock, home = FileLock(folder / LOCK), Home(folder, uuid.uuid4().hex)
     ours = Path(lock.lock_file).exists() or is_sweep(folder)
     if not ours and folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
