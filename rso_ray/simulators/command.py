@@ -109,8 +109,8 @@ class Solver(Resources):
     def judge(self, folder: Path, finish: Finish, programs: Sequence[str]) -> None:
         """Raise a Failure unless the solver's steps, which ran `programs`, succeeded."""
         code = finish.codes[-1] if finish.codes else 0
-        if -code in _KILLS:
-            name = signal.Signals(-code).name
+        if (number := -code if code < 0 else code - 128) in _KILLS:  # a shell adds 128 to its child's signal
+            name = signal.Signals(number).name
             raise Failure("lost", f"{programs[len(finish.codes) - 1]} was killed by {name}, perhaps for lack of memory")
         if self.licence_refused and (line := self.find(self.licence_refused, folder)):
             raise Failure("licence", f"no licence: {line}")

@@ -1,6 +1,7 @@
 """The one way in which solvers are started: under a supervisor, in a folder of their own."""
 
 import contextlib
+import fcntl
 import json
 import marshal
 import math
@@ -55,6 +56,8 @@ def launch(
     }
     (folder / supervisor.PENDING).touch()
     with (folder / LOG).open("ab") as log:
+        with contextlib.suppress(OSError):  # some file systems have no locks
+            fcntl.flock(log, fcntl.LOCK_EX)  # the supervisor inherits it, and holds it for as long as it lives
         process = subprocess.Popen(
             [sys.executable, "-I", "-S", "-c", _START, str(Path(supervisor.__file__).parent)],
             cwd=folder,
@@ -85,10 +88,17 @@ _START = "import sys; sys.path.append(sys.argv[1]); import supervisor; superviso
 def finished(folder: Path) -> Finish | None:
     """How the attempt in `folder` ended, after giving a supervisor that has just lost its caller time to say so."""
     deadline = time.monotonic() + _SETTLE_SECONDS
-    while (folder / supervisor.PENDING).exists() and time.monotonic() < deadline:
+    while (folder / supervisor.PENDING).exists() and _may_be_supervised(folder) and time.monotonic() < deadline:
         time.sleep(0.02)
     marker = folder / supervisor.MARKER
     return Finish(**json.loads(marker.read_text())) if marker.exists() else None
+
+
+def _may_be_supervised(folder: Path) -> bool:
+    with contextlib.suppress(OSError), (folder / LOG).open("rb") as log:
+        fcntl.flock(log, fcntl.LOCK_SH | fcntl.LOCK_NB)
+        return False
+    return True
 
 
 def _clear_up_after_supervisor(folder: Path) -> None:

@@ -44,11 +44,12 @@ class _Supervisor:
         os.environ["PATH"] = environment.get("PATH", os.defpath)
         self.codes: dict[int, int] = {}
         self.interrupted = False
+        self.signals: set[int] = set()
         self.wakeup, writer = os.pipe()
         os.set_blocking(writer, False)
         signal.set_wakeup_fd(writer)
         for number in (signal.SIGCHLD, *_STOP_SIGNALS):
-            signal.signal(number, lambda *_: None)
+            signal.signal(number, lambda number, _: self.signals.add(number))
         signal.pthread_sigmask(signal.SIG_SETMASK, ())
 
     def run(self, steps: list, stop: tuple | None, timeout: float) -> tuple[list[int], bool]:
@@ -160,7 +161,8 @@ def main() -> None:
     finally:
         seconds = time.monotonic() - start
         supervisor.kill_descendants()
-    if not exited and supervisor.interrupted:
+    # A node that shuts down signals the solver too, so what that then left is neither its result nor its failure.
+    if (not exited and supervisor.interrupted) or supervisor.signals.intersection(_STOP_SIGNALS):
         os.remove(PENDING)
     else:
         for path in filter(os.path.isfile, job["results"]):
