@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from functools import cached_property
 from typing import TYPE_CHECKING
 
@@ -59,20 +59,20 @@ class Explanation:
     def models(self) -> dict[str, Model]:
         return {output: model for output in self.goal.outputs if (model := self.model(output))}
 
-    def predicts(self, output: str) -> bool:
-        model = self.model(output)
-        return model is not None and len(self.runs(output)) >= MIN_RUNS and model.r2 >= MIN_R2
-
     def leading(self) -> list[str]:
         """The variables that probably move the first objective, the strongest first."""
         return [share.variable for share in self.shares(self.objective) if (share.share or 0) >= THRESHOLD]
 
     @cached_property
     def nearby(self) -> Nearby | None:
-        """None without a feasible run, or a model that predicts the first objective."""
-        run = self.result.recommended
-        if run is None or not self.predicts(self.objective):
+        """None without a feasible run, or if a model predicts too poorly."""
+        run, advice = self.result.recommended, self.result.recommendation
+        if run is None or self.objective not in self.models or len(self.runs(self.objective)) < MIN_RUNS:
             return None
+        if any(model.r2 < MIN_R2 for model in self.models.values()):
+            return None
+        if advice:  # what it gave is partly luck
+            run = replace(run, y=advice.predicted[self.objective], outputs={**run.outputs, **advice.predicted})
         return Nearby(self.goal, self.models, run, self.result.baseline)
 
     @cached_property

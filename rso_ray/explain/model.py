@@ -5,6 +5,7 @@ spread of any figure over the functions holds both the doubt about the kernel an
 """
 
 import numpy as np
+from numpy.polynomial import legendre
 from scipy.linalg import helmert
 from scipy.stats import qmc
 from threadpoolctl import threadpool_limits
@@ -12,7 +13,6 @@ from threadpoolctl import threadpool_limits
 from rso_ray.explain.swaps import swapped
 from rso_ray.kriging import posterior
 from rso_ray.kriging.model import MAX_FITTED_RUNS, Kriging
-from rso_ray.kriging.sparse import curvature
 from rso_ray.space import Array, Indices, Space
 
 BAND = (0.05, 0.5, 0.95)
@@ -26,7 +26,11 @@ OVERSHOOT = 2.0  # how far a function may leave the range of the runs, in widths
 
 
 class Model:
-    """Results have a row for each function. `totals` are total Sobol indices, with noise counted in the variance."""
+    """Predictions have a row for each function, and so have `totals`: total Sobol indices, with noise as variance.
+
+    `hidden` is the share that each variable may have without the functions showing it. `left_out` predicts each of
+    `observed` from the other runs.
+    """
 
     def __init__(self, space: Space, codes: Array, values: Array) -> None:
         rng = np.random.default_rng(0)
@@ -38,7 +42,7 @@ class Model:
             draws = [draw for _ in range(CHAINS) for draw in _chain(codes, y, space.levels, rng)]
             self._functions = [_Function(space, draw, codes, y, rng) for draw in draws]
         self.totals = np.array([function.totals for function in self._functions])
-        self.hidden = np.array([function.hidden for function in self._functions])
+        self.hidden = np.quantile([function.hidden for function in self._functions], BAND[-1], axis=0)
         self.deviations = 2 * np.sqrt([function.variance for function in self._functions]) * self._half_span
         self.average = float(self._physical(np.median([function.mean for function in self._functions])))
         left_out = np.median([function.left_out for function in self._functions], axis=0)
@@ -82,7 +86,7 @@ class _Function:
         self.mean = self._unwarp(both).mean()
         self.variance = max(self._unwarp(both).var() + blur.var(), 1e-30)
         self.totals = ((table[:-1] - table[-1]) ** 2).mean(axis=1) / 2 / self.variance
-        self.hidden = _hidden(kriging, space.levels, rng) / max(both.var() + noise**2, 1e-30)
+        self.hidden = np.minimum(_hidden(kriging, space.levels, rng) / max(both.var() + noise**2, 1e-30), 1.0)
         self.hidden[draw.kernel.columns] = 0
 
     def __call__(self, codes: Array) -> Array:
@@ -144,9 +148,9 @@ def _hidden(kriging: Kriging, levels: Indices, rng: np.random.Generator) -> Arra
     solution = kriging.solution
     ones = solution.whitener.sum(axis=1)
     projector = solution.whitener - np.outer(ones, ones @ solution.whitener) / (ones @ ones)
-    variances = np.empty(len(levels))
-    for column, count in enumerate(levels):
-        shapes = _shapes(kriging.codes[:, column], count)
+    variances = np.full(len(levels), np.inf)
+    for column in np.flatnonzero(levels < len(kriging.codes)):
+        shapes = _shapes(kriging.codes[:, column], levels[column])
         white = projector @ shapes
         precision, axes = np.linalg.eigh(white.T @ white)
         precision = np.maximum(precision, 1e-9)
@@ -159,4 +163,4 @@ def _shapes(values: Array, levels: int) -> Array:
     """Uncorrelated effects of unit variance: a line and a parabola, or contrasts between a category's levels."""
     if levels:
         return np.sqrt(levels) * helmert(levels).T[values.astype(int)]
-    return np.column_stack([np.sqrt(12) * (values - 0.5), curvature.py_func(values, 0)])
+    return legendre.legvander(2 * values - 1, 2)[:, 1:] * np.sqrt([3, 5])

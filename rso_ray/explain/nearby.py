@@ -3,7 +3,7 @@
 Every prediction is the run's own outputs plus the change that the models predict.
 """
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import combinations
@@ -11,9 +11,10 @@ from itertools import combinations
 import numpy as np
 
 from rso_ray.explain.model import BAND, Model
+from rso_ray.explain.shares import THRESHOLD
 from rso_ray.goal import Goal
 from rso_ray.journal import Run
-from rso_ray.space import Array, Indices
+from rso_ray.space import Array, Indices, Mask
 from rso_ray.variables import Design, Value
 
 LOSS = 0.05  # the share of the gain that one variable may lose before the result suffers
@@ -24,7 +25,10 @@ PAIR_STEPS = 8
 
 @dataclass(frozen=True)
 class Curve:
-    """The objective along one variable, with the others held. `allowed` are the values at which it does not suffer."""
+    """The objective along one variable, with the others held.
+
+    `allowed` are the values at which the result does not suffer; empty if the runs cannot tell.
+    """
 
     values: list[Value]
     low: Array
@@ -53,93 +57,109 @@ class Shortcut:
     high: float
 
 
+@dataclass(frozen=True)
+class _Moves:
+    """By variable and move: the first objective's band, a cautious estimate of its loss, and each output's median."""
+
+    bands: Array
+    losses: Array
+    outputs: dict[str, Array]
+
+
 class Nearby:
-    """Around `run`, for the first objective and subject to the constraints. `models` holds the outputs that vary."""
+    """Around `run`, for the first objective. `models` has one for each of the goal's outputs that varies."""
 
     def __init__(self, goal: Goal, models: Mapping[str, Model], run: Run, baseline: Run | None) -> None:
-        self.goal, self.space, self.run, self.sign = goal, goal.space, run, goal.signs[0]
-        self.models, self.model = models, models[goal.objectives[0]]
-        self.baseline = baseline if baseline and baseline.ok and self.sign * (baseline.y - run.y) > 0 else None
-        self.gain = abs((self.baseline.y if self.baseline else self.model.average) - run.y)
+        self.goal, self.space, self.run = goal, goal.space, run
+        self._models, self._objective, self._sign = models, goal.objectives[0], goal.signs[0]
+        self._model = models[self._objective]
+        self.baseline = baseline if baseline and baseline.ok and self._sign * (baseline.y - run.y) > 0 else None
+        self.gain = abs((self.baseline.y if self.baseline else self._model.average) - run.y)
         self._code = self.space.encode([run.x])
         self._offsets = {name: run.outputs[name] - model.predict(self._code) for name, model in models.items()}
+        slack = [LOSS * np.median(models[name].deviations) if name in models else 0 for name in goal.objectives]
+        self._other_limits = (goal.costs(run.outputs) + slack)[1:]
 
     @cached_property
     def curves(self) -> dict[str, Curve]:
-        grid = self._grid(STEPS - 1)
-        moved = self._predict(lambda model: model.swapped(self._code.repeat(len(grid), axis=0), grid))
-        designs = [self.space.decode(code) for code in grid[:-1]] + [self.run.x]
-        bands = np.quantile(moved[self.goal.objectives[0]], BAND, axis=0)
-        harmless = (self.sign * (bands - self.run.y)).max(axis=0) <= LOSS * self.gain
-        medians = {name: np.median(values, axis=0) for name, values in moved.items()}
+        steps = max(STEPS, self.space.levels.max())
+        grid = np.vstack([self._code, self._across(np.linspace(0, 1, steps))])
+        moves = self._moves(self._code.repeat(len(grid), axis=0), grid)
+        designs = [self.run.x, *map(self.space.decode, grid[1:])]
+        unknown = np.max([model.hidden for model in self._models.values()], axis=0) >= THRESHOLD
         curves = {}
         for column, variable in enumerate(self.space.free):
-            rows = np.unique(grid[::-1, column], return_index=True)[1]
-            rows = len(grid) - 1 - rows  # of equal values, the run's own
+            rows = np.unique(grid[:, column], return_index=True)[1]
             values = [designs[row][variable.name] for row in rows]
-            fine = np.array([
-                row == len(grid) - 1
-                or (harmless[column, row] and self._feasible(self.run.x | {variable.name: value}, medians, column, row))
-                for row, value in zip(rows, values, strict=True)
-            ])  # fmt: skip
-            if not self.space.levels[column]:  # a number cannot jump over a bad stretch
-                stretches = np.cumsum(~fine)
-                fine &= stretches == stretches[rows.argmax()]
-            allowed = [value for value, kept in zip(values, fine, strict=True) if kept]
-            curves[variable.name] = Curve(values, *bands[:, column, rows], allowed=allowed)  # type: ignore[call-arg,misc]
+            fine = self._room(moves, column, rows, values) & ~unknown[column]
+            low, median, high = moves.bands[:, column, rows]
+            curves[variable.name] = Curve(values, low, median, high, [values[i] for i in np.flatnonzero(fine)])
         return curves
 
     def interactions(self, columns: Indices) -> list[Interaction]:
         """Of each pair of `columns` over their ranges, with the others held; the strongest first."""
-        steps = max(PAIR_STEPS, min(self.space.levels[columns].max(initial=0), STEPS))
-        grid = self.space.spread(np.tile((np.arange(steps)[:, None] + 0.5) / steps, len(self.space.free)))
         found = []
-        for first, second in combinations(columns, 2):
-            codes = self._code.repeat(steps**2, axis=0)
-            codes[:, first], codes[:, second] = grid[:, first].repeat(steps), np.tile(grid[:, second], steps)
-            table = self.model.predict(codes).reshape(-1, steps, steps) / self.model.deviations[:, None, None]
+        for pair in combinations(columns, 2):
+            first, second = (self._evenly(column) for column in pair)
+            codes = self._code.repeat(len(first) * len(second), axis=0)
+            codes[:, pair] = np.column_stack([first.repeat(len(second)), np.tile(second, len(first))])
+            table = (self._model.predict(codes) / self._model.deviations[:, None]).reshape(-1, len(first), len(second))
             for axis in (1, 2):
                 table -= table.mean(axis=axis, keepdims=True)
-            low, share, high = np.quantile(np.minimum((table**2).mean(axis=(1, 2)), 1), BAND)
-            names = self.space.free[first].name, self.space.free[second].name
-            found.append(Interaction(names, share, low, high))
+            low, share, high = np.quantile(np.minimum((table**2).mean(axis=(1, 2)), 1), BAND).tolist()
+            found.append(Interaction((self.space.free[pair[0]].name, self.space.free[pair[1]].name), share, low, high))
         return sorted(found, key=lambda interaction: -interaction.share)
 
     @cached_property
     def shortcut(self) -> Shortcut | None:
-        """Takes back one change after another, the cheapest first. None unless the run beats a baseline."""
+        """Takes back one change after another, the cheapest first. None unless the run surely beats a baseline."""
         if self.baseline is None:
             return None
-        x, objective = self.run.x, self.goal.objectives[0]
+        x = self.run.x
         while simpler := self._one_change_fewer(x, self.baseline.x):
             x = simpler
-        predicted = self.model.predict(self.space.encode([x])) + self._offsets[objective]
-        low, y, high = np.quantile(predicted, BAND)
-        return Shortcut({name: value for name, value in x.items() if value != self.baseline.x[name]}, y, low, high)
+        predicted = self._model.predict(self.space.encode([x])) + self._offsets[self._objective]
+        low, y, high = np.quantile(predicted, BAND).tolist()
+        changes = {name: value for name, value in x.items() if value != self.baseline.x[name]}
+        return Shortcut(changes, y, low, high) if changes else None
 
     def _one_change_fewer(self, x: Design, baseline: Design) -> Design | None:
-        code, target = self.space.encode([x, baseline])[:, None]
-        moved = self._predict(lambda model: model.swapped(code, target))
-        losses = np.quantile(self.sign * (moved[self.goal.objectives[0]][..., 0] - self.run.y), BAND[-1], axis=0)
-        medians = {name: np.median(values, axis=0) for name, values in moved.items()}
-        for column in np.argsort(losses, kind="stable"):
+        moves = self._moves(self.space.encode([x]), self.space.encode([baseline]))
+        for column in np.argsort(moves.losses[:, 0], kind="stable"):
             name = self.space.free[column].name
-            if x[name] != baseline[name] and losses[column] <= (1 - KEPT) * self.gain:
+            if x[name] != baseline[name] and moves.losses[column, 0] <= (1 - KEPT) * self.gain:
                 simpler = x | {name: baseline[name]}
-                if self._feasible(simpler, medians, column, 0):
+                if self._acceptable(simpler, moves, column, 0):
                     return simpler
         return None
 
-    def _grid(self, steps: int) -> Array:
-        """Codes that cross every variable's range together, and last the run's own."""
-        unit = np.linspace(0, 1, max(steps + 1, self.space.levels.max(initial=0)))
-        return np.vstack([self.space.spread(np.tile(unit[:, None], len(self.space.free))), self._code])
+    def _room(self, moves: _Moves, column: int, rows: Indices, values: list[Value]) -> Mask:
+        """Row 0 is the run itself."""
+        name = self.space.free[column].name
+        fine = moves.losses[column, rows] <= LOSS * self.gain
+        if len(self.goal.objectives) > 1 or self.goal.constraints:
+            for i in np.flatnonzero(fine):
+                fine[i] = self._acceptable(self.run.x | {name: values[i]}, moves, column, rows[i])
+        fine |= rows == 0
+        stretches = np.cumsum(~fine)  # a number cannot jump over a bad stretch
+        return fine if self.space.levels[column] else fine & (stretches == stretches[rows == 0])
 
-    def _predict(self, swap: Callable[[Model], Array]) -> dict[str, Array]:
-        return {name: swap(model) + self._offsets[name][:, None] for name, model in self.models.items()}
+    def _moves(self, a: Array, b: Array) -> _Moves:
+        moved = {name: model.swapped(a, b) + self._offsets[name][:, None] for name, model in self._models.items()}
+        bands = np.quantile(moved[self._objective], BAND, axis=0)
+        losses = (self._sign * (bands - self.run.y)).max(axis=0)
+        return _Moves(bands, losses, {name: np.median(values, axis=0) for name, values in moved.items()})
 
-    def _feasible(self, x: Design, medians: Mapping[str, Array], column: int, row: int) -> bool:
-        if not self.goal.constraints:
-            return True
-        outputs = {**self.run.outputs, **{name: values[column, row] for name, values in medians.items()}}
-        return not self.goal.broken_rule(x) and bool((self.goal.excesses(x, outputs) <= 0).all())
+    def _acceptable(self, x: Design, moves: _Moves, column: int, row: int) -> bool:
+        """Whether the constraints hold and the other objectives are no worse to speak of."""
+        outputs = {**self.run.outputs, **{name: values[column, row] for name, values in moves.outputs.items()}}
+        excesses = np.append(self.goal.excesses(x, outputs), self.goal.costs(outputs)[1:] - self._other_limits)
+        return not self.goal.broken_rule(x) and bool((excesses <= 0).all())
+
+    def _across(self, unit: Array) -> Array:
+        """Codes in which every variable crosses its range."""
+        return self.space.spread(np.tile(unit[:, None], len(self.space.free)))
+
+    def _evenly(self, column: int) -> Array:
+        steps = min(self.space.levels[column], STEPS) or PAIR_STEPS
+        return self._across((np.arange(steps) + 0.5) / steps)[:, column]

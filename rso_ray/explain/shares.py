@@ -30,7 +30,7 @@ def shares(space: Space, codes: Array, model: Model | None) -> list[Share]:
     rows = [Share(variable.name, None, 0.0, 1.0, "undecided") for variable in space.free]
     if model:
         low, share, high = np.quantile(model.totals, BAND, axis=0)
-        high = np.maximum(high, np.quantile(model.hidden, BAND[-1], axis=0))
+        high = np.maximum(high, model.hidden)
         if len(codes) < MIN_RUNS:
             low, high = np.zeros_like(low), np.ones_like(high)
         rows = [_judged(v.name, *figures) for v, *figures in zip(space.free, share, low, high, strict=True)]
@@ -43,8 +43,9 @@ def shares(space: Space, codes: Array, model: Model | None) -> list[Share]:
 
 def _judged(name: str, share: float, low: float, high: float) -> Share:
     verdict: Verdict = "matters" if low >= THRESHOLD else "negligible" if high < THRESHOLD else "undecided"
-    return Share(name, *(min(float(figure), 1.0) for figure in (share, low, high)), verdict=verdict)  # type: ignore[call-arg,misc]
+    share, low, high = np.minimum([share, low, high], 1.0).tolist()
+    return Share(name, share, low, high, verdict)
 
 
 def _explored(values: Array, levels: int) -> bool:
-    return len(set(values)) == levels if levels else np.ptp(values) >= 0.5
+    return len(set(values)) == levels if levels else bool(np.ptp(values) >= 0.5)

@@ -1,5 +1,6 @@
 """An explanation in plain words, for the terminal and the report alike."""
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from rso_ray.explain.explanation import MIN_R2, Explanation
@@ -11,7 +12,7 @@ from rso_ray.variables import Categorical
 MAX_NAMED = 8
 MAX_INTERACTIONS = 5
 GOOD_R2 = 0.9
-ANY = "any value"
+ANY, UNKNOWN = "any value", "not known"
 
 
 def percent(share: float | None) -> str:
@@ -38,8 +39,8 @@ def what_mattered(explanation: Explanation, output: str) -> str:
     others = [f"{verdicts.count(kind)} {kind}" for kind in ("negligible", "undecided", "fixed") if kind in verdicts]
     if not names:
         return f"No variable is shown to matter for {output}: {listed(others)}."
-    rest = f" The other variables: {listed(others)}." if others else ""
-    return f"For {output}, {listed(names)} {'matters' if len(names) == 1 else 'matter'}.{rest}"
+    rest = f" The rest: {listed(others)}." if others else ""
+    return f"What matters for {output}: {listed(names)}.{rest}"
 
 
 def trust(explanation: Explanation, output: str) -> str:
@@ -47,20 +48,20 @@ def trust(explanation: Explanation, output: str) -> str:
     model, runs = explanation.model(output), len(explanation.runs(output))
     if model is None or runs < MIN_RUNS:
         return ""
-    quality = "well" if model.r2 >= GOOD_R2 else "roughly" if model.r2 >= MIN_R2 else "poorly"
+    quality = "good" if model.r2 >= GOOD_R2 else "rough" if model.r2 >= MIN_R2 else "poor"
     basis = f"{len(model.observed):,} of the {runs:,}" if len(model.observed) < runs else f"{runs:,}"
-    figures = f"R² = {model.r2:.2f} over {basis} runs, typical error {model.error:.2g}"
-    advice = "" if model.r2 >= MIN_R2 else " The output is noisy, or needs more runs."
-    return f"The model of {output} predicts runs that it has not seen {quality} ({figures}).{advice}"
-
-
-def gain(nearby: Nearby) -> str:
-    return f"the gain over {'the baseline' if nearby.baseline else 'an average design'}"
+    test = f"R² = {model.r2:.2f} with each of {basis} runs left out in turn; typical error {model.error:.2g}"
+    advice = "" if model.r2 >= MIN_R2 else " The output is noisy or needs more runs, so nothing is predicted."
+    return f"The model of {output} is {quality} ({test}).{advice}"
 
 
 def room_rule(nearby: Nearby) -> str:
-    limits = " or a constraint breaks" if nearby.goal.constraints else ""
-    return f"how far each variable can move, alone, before {LOSS:.0%} of {gain(nearby)} is lost{limits}"
+    goal, reference = nearby.goal, "the baseline" if nearby.baseline else "an average design"
+    harms = [f"{goal.objectives[0]} loses {LOSS:.0%} of its gain over {reference}"]
+    harms += ["another objective suffers"] * (len(goal.objectives) > 1) + ["a constraint breaks"] * bool(
+        goal.constraints
+    )
+    return f"how far each variable can move, alone, before {' or '.join(harms)}"
 
 
 def room(nearby: Nearby) -> dict[str, str]:
@@ -70,8 +71,8 @@ def room(nearby: Nearby) -> dict[str, str]:
         curve = nearby.curves[variable.name]
         if len(curve.allowed) == len(curve.values):
             texts[variable.name] = ANY
-        elif len(curve.allowed) == 1:
-            texts[variable.name] = "keep as is"
+        elif len(curve.allowed) <= 1:
+            texts[variable.name] = "keep as is" if curve.allowed else UNKNOWN
         elif isinstance(variable, Categorical):
             texts[variable.name] = listed([shown(choice) for choice in curve.allowed])
         else:
@@ -122,9 +123,10 @@ def _predictions(explanation: Explanation, nearby: Nearby) -> Iterator[str]:
     yield f"\nPredicted around design {nearby.run.id}: {room_rule(nearby)}"
     texts = room(nearby)
     names = [share.variable for share in explanation.shares(explanation.objective) if share.variable in texts]
-    rows = [[name, shown(nearby.run.x[name]), texts[name]] for name in names if texts[name] != ANY]
-    free = [[counted(len(names) - len(rows), "other" if rows else "variable"), "", ANY]] * (len(rows) < len(names))
-    yield from columns([["variable", "value", "room"], *rows, *free], "  ")
+    rows = [[name, shown(nearby.run.x[name]), texts[name]] for name in names if texts[name] not in (ANY, UNKNOWN)]
+    tally = Counter(texts.values())
+    rows += [[counted(tally[text], "other"), "", text] for text in (ANY, UNKNOWN) if tally[text]]
+    yield from columns([["variable", "value", "room"], *rows], "  ")
     if pairs := interactions(explanation):
         yield "\nPredicted interactions, with the other variables held:"
         yield from (f"  {pair}" for pair in pairs)

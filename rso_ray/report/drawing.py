@@ -119,6 +119,11 @@ def scale_for(values: ArrayLike) -> str:
     return "log" if len(finite) and 0 < finite.min() < finite.max() / 100 else "linear"
 
 
+def time_unit(seconds: float) -> tuple[str, float]:
+    """The largest unit that fits in `seconds`, and its size."""
+    return next((unit for unit in (("h", 3600), ("min", 60), ("s", 1)) if seconds >= unit[1]), ("ms", 0.001))
+
+
 def heat(ax: Axes, shares: ArrayLike, names: Sequence[str], first: int) -> Any:
     """A row for each name and a column for each run, counted from `first`; darker is nearer to 1."""
     extent = (first - 0.5, first + np.shape(shares)[1] - 0.5, len(names) - 0.5, -0.5)

@@ -1,12 +1,13 @@
 """Figures of what the models say. Each is None if the study has nothing to show in it."""
 
+import numpy as np
 from matplotlib.ticker import PercentFormatter
 
 from rso_ray.explain.shares import THRESHOLD
 from rso_ray.report import drawing
 from rso_ray.report.drawing import BLUE, GREEN, GREY, INK, ORANGE, Figure, label, panels
 from rso_ray.result import Result
-from rso_ray.variables import Categorical
+from rso_ray.variables import Categorical, Integer
 
 MAX_BARS = 20
 MAX_CURVES = 9
@@ -23,9 +24,10 @@ def importance(result: Result) -> Figure | None:
         shares = [share for share in explanation.shares(output) if share.verdict != "fixed"][:MAX_BARS]
         for verdict, colour in VERDICTS.items():
             if rows := [row for row, share in enumerate(shares) if share.verdict == verdict]:
-                ax.barh(rows, [shares[row].share for row in rows], 0.7, color=colour, alpha=0.35)
-                ax.hlines(rows, [shares[row].low for row in rows], [shares[row].high for row in rows], colour)
-                ax.plot([shares[row].share for row in rows], rows, "o", color=colour, label=verdict, clip_on=False)
+                low, middle, high = np.array([(share.low, share.share, share.high) for share in shares])[rows].T
+                ax.barh(rows, middle, 0.7, color=colour, alpha=0.35)
+                ax.hlines(rows, low, high, colour)
+                ax.plot(middle, rows, "o", color=colour, label=verdict, clip_on=False)
         ax.axvline(THRESHOLD, color=INK, linewidth=0.7, linestyle=":")
         drawing.name_rows(ax, [share.variable for share in shares])
         ax.xaxis.set_major_formatter(PercentFormatter(1))
@@ -47,15 +49,19 @@ def effects(result: Result) -> Figure | None:
             ax.vlines(places, curve.low, curve.high, BLUE, alpha=0.25, linewidth=6)
             ax.plot(places, curve.median, "o", color=BLUE)
             named = places[:: -(len(places) // -MAX_NAMED_LEVELS)]
-            slant = {"rotation": 30, "ha": "right"} if sum(len(label(curve.values[i])) + 2 for i in named) > 30 else {}
-            ax.set_xticks(named, [label(curve.values[place]) for place in named], **slant)
+            labels = [label(curve.values[place]) for place in named]
+            crowded = len("  ".join(labels)) > 30
+            ax.set_xticks(named, labels, rotation=40 * crowded, ha="right" if crowded else "center")
             ax.set_xlim(-0.5, len(places) - 0.5)
             value = curve.values.index(value)
         else:
             ax.fill_between(curve.values, curve.low, curve.high, color=BLUE, alpha=0.2, lw=0, label="90% interval")
             ax.plot(curve.values, curve.median, color=BLUE, label="predicted")
-            ax.axvspan(curve.allowed[0], curve.allowed[-1], color=GREEN, alpha=0.15, lw=0, label="room to move")
+            if curve.allowed:
+                ax.axvspan(curve.allowed[0], curve.allowed[-1], color=GREEN, alpha=0.15, lw=0, label="room to move")
             ax.set_xscale("log" if variable.log else "linear")
+            if isinstance(variable, Integer) and not variable.log:
+                drawing.count_along(ax, label(name))
         ax.plot(value, nearby.run.y, "o", color=ORANGE, markersize=7, label=f"design {nearby.run.id}")
         ax.set_xlabel(label(name))
     figure.supylabel(f"predicted {label(result.goal.objectives[0])}", fontsize="medium")

@@ -13,6 +13,7 @@ from markupsafe import Markup
 from rso_ray.errors import InputError
 from rso_ray.explain import words
 from rso_ray.report import study, sweep
+from rso_ray.report.drawing import time_unit
 from rso_ray.result import Result
 from rso_ray.summary import shown
 from rso_ray.sweeps import SweepResult
@@ -49,5 +50,5 @@ def write_report(result: Result | SweepResult, path: str | os.PathLike[str] | No
 
 
 def duration(seconds: float) -> str:
-    unit, size = next((pair for pair in (("h", 3600), ("min", 60), ("s", 1)) if seconds >= pair[1]), ("ms", 0.001))
+    unit, size = time_unit(seconds)
     return f"{float(f'{seconds / size:.3g}'):g} {unit}"

@@ -3,11 +3,13 @@
 from collections import Counter
 from collections.abc import Callable
 from itertools import combinations
+from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.collections import PolyCollection
 
+from rso_ray.expressions import Inequality
 from rso_ray.journal import Run
 from rso_ray.journal.records import Started
 from rso_ray.report import drawing
@@ -24,7 +26,7 @@ def convergence(result: Result) -> Figure | None:
     goal, runs = result.goal, sorted(result.runs, key=lambda run: run.id)
     figure, axes = panels(len(goal.objectives), 3.2, 2)
     for ax, name, sign in zip(axes, goal.objectives, goal.signs, strict=True):
-        _dots(ax, result, lambda run: run.id, lambda run, name=name: run.outputs[name])  # type: ignore[misc]
+        _dots(ax, result, lambda run: run.id, _output(name))
         costs = [sign * run.outputs[name] if run.feasible else np.nan for run in runs]
         if result.best:
             ids = [run.id for run in runs]
@@ -58,7 +60,7 @@ def constraints(result: Result) -> Figure | None:
     objective = result.goal.objectives[0]
     figure, axes = panels(len(limits), sharey=True)
     for ax, limit in zip(axes, limits, strict=True):
-        _dots(ax, result, lambda run, limit=limit: -limit.excess({**run.outputs, **run.x}), lambda run: run.y)  # type: ignore[misc]
+        _dots(ax, result, _margin(limit), _output(objective))
         ax.axvline(0, color=RED, linewidth=1)
         ax.set(title=label(limit.text), xlabel="margin (below 0 is broken)", ylabel=label(objective))
         ax.set_yscale(drawing.scale_for([run.y for run in result.runs]))
@@ -72,7 +74,7 @@ def pareto(result: Result) -> Figure | None:
         return None
     figure, axes = panels(len(pairs), 4.0 if len(pairs) == 1 else 3.0)
     for ax, (first, second) in zip(axes, pairs, strict=True):
-        _dots(ax, result, *(lambda run, name=name: run.outputs[name] for name in (first, second)))
+        _dots(ax, result, _output(first), _output(second))
         ax.set(xlabel=label(first), ylabel=label(second))
     drawing.legend(figure)
     return figure
@@ -88,15 +90,13 @@ def timeline(result: Result) -> Figure | None:
     clock, last = _clock(result), result.ledger.records[-1].time
     bars: dict[str, list[tuple[float, float, int]]] = {"optimizer": [], "solved": [], "failed": [], "unfinished": []}
     for run in result.ledger.designs:
-        if p := run.proposal:
-            bars["optimizer"].append((p.time - p.selection_s - p.fit_s - p.infill_s, p.time, 0))
+        if (p := run.proposal) and (thought := p.selection_s + p.fit_s + p.infill_s):
+            bars["optimizer"].append((p.time - thought, p.time, 0))
     for attempt in attempts:
         kind = "unfinished" if attempt.end is None else "solved" if attempt.status == "ok" else "failed"
         end = attempt.end or (last if attempt.status == "running" else attempt.start)
         bars[kind].append((attempt.start, end, rows[attempt.node, attempt.worker]))
-    unit, seconds = next(
-        (u, s) for u, s in (("hours", 3600), ("minutes", 60), ("seconds", 1)) if s == 1 or clock(last) > 3 * s
-    )
+    unit, seconds = drawing.time_unit(clock(last) / 3)
     figure, (ax,) = panels(height=1.3 + 0.25 * min(len(workers), MAX_NAMED_WORKERS))
     for (kind, spans), colour in zip(bars.items(), (ORANGE, BLUE, RED, GREY), strict=True):
         boxes = [
@@ -109,7 +109,7 @@ def timeline(result: Result) -> Figure | None:
     drawing.name_rows(ax, ["optimizer", *(f"{node if nodes > 1 else 'worker'} {number}" for node, number in workers)])
     ax.set_yticks(ax.get_yticks()[:: -(len(workers) // -MAX_NAMED_WORKERS)])
     ax.autoscale(axis="x")
-    ax.set_xlabel(unit)
+    ax.set_xlabel(f"time ({unit})")
     drawing.legend(figure)
     return figure
 
@@ -122,11 +122,19 @@ def _clock(result: Result) -> Callable[[float], float]:
     return lambda time: float(np.interp(time, times, elapsed))
 
 
+def _output(name: str) -> Callable[[Run], float]:
+    return lambda run: run.outputs[name]
+
+
+def _margin(limit: Inequality) -> Callable[[Run], float]:
+    return lambda run: -limit.excess({**run.outputs, **run.x})
+
+
 def _dots(ax: Axes, result: Result, across: Callable[[Run], float], up: Callable[[Run], float]) -> None:
     """Every run that succeeded, with the answer and the baseline picked out."""
     solved = [run for run in result.runs if run.ok]
     several = len(result.goal.objectives) > 1
-    groups = {
+    groups: dict[str, tuple[list[Run], dict[str, Any]]] = {
         "not feasible": ([run for run in solved if not run.feasible], {"color": GREY, "markerfacecolor": "none"}),
         "run": ([run for run in solved if run.feasible], {"color": BLUE, "alpha": 0.5, "markeredgewidth": 0}),
         "baseline": ([run for run in [result.baseline] if run and run.ok], {"color": INK, "marker": "D", "ms": 6}),
@@ -134,4 +142,4 @@ def _dots(ax: Axes, result: Result, across: Callable[[Run], float], up: Callable
     }
     for name, (runs, style) in groups.items():
         if runs:
-            ax.plot([*map(across, runs)], [*map(up, runs)], linestyle="none", label=name, **{"marker": "o"} | style)  # type: ignore[operator]
+            ax.plot([*map(across, runs)], [*map(up, runs)], linestyle="none", label=name, **{"marker": "o"} | style)

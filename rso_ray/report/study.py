@@ -16,6 +16,7 @@ from rso_ray.summary import progress, shown, values
 
 MAX_CELLS = 50_000  # a larger table makes a browser sluggish
 MIN_COLUMNS = 10
+STAGES = ("selection", "fit", "infill", "evaluation")
 
 FIGURES = {
     "convergence": run_figures.convergence,
@@ -43,10 +44,10 @@ def glance(result: Result) -> Markup:
 
 def content(result: Result) -> dict[str, Any]:
     explanation, goal = result.explanation, result.goal
-    nearby = explanation.nearby
+    nearby, design = explanation.nearby, result.recommended or result.nearest_miss
     shares = {output: explanation.shares(output) for output in goal.outputs}
-    ranked = [share for rows in shares.values() for share in rows if share.verdict == "matters"]
-    variables = list(dict.fromkeys(share.variable for share in [*ranked, *shares[explanation.objective]]))
+    decisive = dict.fromkeys(share.variable for rows in shares.values() for share in rows if share.verdict == "matters")
+    variables = list(decisive | dict.fromkeys(share.variable for share in shares[explanation.objective]))
     outputs = list(dict.fromkeys([*goal.outputs, *(name for run in result.runs for name in run.outputs)]))
     width = max(MAX_CELLS // max(len(result.runs), 1) // 2, MIN_COLUMNS)
     return {
@@ -56,9 +57,10 @@ def content(result: Result) -> dict[str, Any]:
         "answer": list(_answer(result)),
         "mattered": [words.what_mattered(explanation, output) for output in goal.outputs],
         "trust": list(filter(None, (words.trust(explanation, output) for output in goal.outputs))),
-        "design": result.recommended or result.nearest_miss,
+        "design": design,
+        "settings": words.listed(values({name: design.x[name] for name in decisive})) if design else "",
         "variables": variables,
-        "verdicts": {output: {share.variable: share for share in rows} for output, rows in shares.items()},
+        "shares": shares,
         "threshold": THRESHOLD,
         "room": words.room(nearby) if nearby else {},
         "room_rule": words.room_rule(nearby) if nearby else "",
@@ -81,20 +83,24 @@ def _answer(result: Result) -> Iterator[str]:
 
     run, goal = result.recommended, result.goal
     if run and len(goal.objectives) > 1:
-        yield f"The trade-off between {words.listed(goal.objectives)} has {words.counted(len(result.pareto), 'design')}."
+        designs = words.counted(len(result.pareto), "design")
+        yield f"The best trade-off between {words.listed(goal.objectives)} runs through {designs}."
         yield f"Design {run.id} is the best in {goal.objectives[0]}, with {outputs(run)}."
     elif run and result.best:
         yield f"The best design is number {result.best.id}, with {outputs(result.best)}."
     elif miss := result.nearest_miss:
         yield f"No design is feasible for {words.listed(goal.constraints)}."
         yield f"The nearest miss is design {miss.id}, with {outputs(miss)}."
+    elif result.runs:
+        cause, failed = next(iter(_failures(result).items()))
+        yield "No design has succeeded."
+        yield f"The commonest failure is {cause} ({len(failed)} of {len(result.runs)}); the logs are below."
     else:
-        yield "No design has succeeded." if result.runs else "No design has finished yet."
+        yield "No design has finished yet."
     if run and (advice := result.recommendation):
-        yield (
-            f"The runs are noisy (about ±{advice.noise:.3g}), so the best may be only the luckiest. The model "
-            f"recommends design {run.id}, which gave {outputs(run)}, and predicts {words.listed(values(advice.predicted))}."
-        )
+        yield f"The runs are noisy (about ±{advice.noise:.3g}), so the best may be only the luckiest."
+        predicted = words.listed(values(advice.predicted))
+        yield f"The model recommends design {run.id}, which gave {outputs(run)}, and predicts {predicted} for it."
     if run and result.baseline:
         yield _against_baseline(result, run, result.baseline)
 
@@ -122,5 +128,5 @@ def _failures(result: Result) -> dict[str, list[Run]]:
 
 def _stages(result: Result) -> dict[str, list[float]]:
     """The seconds that each design spent in each stage."""
-    stages = {name: result.history[f"{name}_s"].drop_null() for name in ("selection", "fit", "infill", "evaluation")}
-    return {name: seconds.to_pylist() for name, seconds in stages.items() if len(seconds)}
+    stages = {name: result.history[f"{name}_s"].drop_null().to_pylist() for name in STAGES}
+    return {name: seconds for name, seconds in stages.items() if any(seconds)}

@@ -35,13 +35,12 @@ def content(sweep: SweepResult) -> dict[str, Any]:
 
 def _answer(ranks: dict[str, dict[str, int]], means: dict[str, float]) -> Iterator[str]:
     if len(means) < 2:
-        yield "There is nothing to compare until two methods have finished runs on every method's problems."
+        yield "There is nothing to compare until two or more methods have finished runs on the same problem."
         return
     if {rank for row in ranks.values() for rank in row.values()} == {1}:
         yield "No method is significantly better than another on any problem. More repetitions may tell them apart."
         return
     best = [method for method, mean in means.items() if mean == min(means.values())]
     yield f"{listed(best)} {'has' if len(best) == 1 else 'share'} the best mean rank, {means[best[0]]:.2f}."
-    for method in best:
-        places = [row[method] for row in ranks.values() if method in row]
-        yield f"No other method is significantly better than {method} on {places.count(1)} of {counted(len(places), 'problem')}."
+    firsts = [f"{method} on {sum(row.get(method) == 1 for row in ranks.values())}" for method in best]
+    yield f"Of {counted(len(ranks), 'problem')}, no other method significantly beats {listed(firsts)}."

@@ -115,7 +115,7 @@ def explain(result, truth, peers):
 
 
 def ordered(truth, ranking):
-    """For each pair in which one index is important and at least twice the other: is it ranked higher? A tie is half."""
+    """For each pair in which one index is important and at least twice the other: is it ranked higher? Ties halve."""
     pairs = (truth[:, None] >= IMPORTANT) & (truth[:, None] >= 2 * truth)
     return ((np.sign(ranking[:, None] - ranking) + 1) / 2)[pairs]
 
