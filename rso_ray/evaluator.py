@@ -1,6 +1,6 @@
 """What the driver asks of anything that evaluates designs, and what it gets back."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal, Protocol, TypeAlias
@@ -70,6 +70,10 @@ class Evaluator(Protocol):
     @property
     def case(self) -> Path | None:
         """The user's folder of inputs. It is fingerprinted and sent to each node, and never written to."""
+
+    @property
+    def case_files(self) -> Sequence[str]:
+        """What attempts need of the case, by relative path. Folders end in a slash."""
 
     def staged(self, case: Path) -> "Evaluator":
         """This evaluator, reading from a node's private copy of the case. Shared inputs in it become read-only."""

@@ -84,3 +84,9 @@ def test_another_function_is_pointed_out(tmp_path, capfd):
     rso.minimize(lambda x: 1, SPACE, 2, method="random", out=tmp_path)
     rso.minimize(lambda x: 2, SPACE, 3, method="random", out=tmp_path, resume=True)
     assert "source has changed" in capfd.readouterr().err
+
+
+def test_a_baseline_that_is_added_later_is_evaluated_next(tmp_path):
+    rso.minimize(Counted(), SPACE, 2, method="random", out=tmp_path)
+    later = {"baseline": {"a": 0.5, "n": 1, "c": "p"}, "resume": True, "accept_changes": True}
+    assert rso.minimize(Counted(), SPACE, 4, method="random", out=tmp_path, **later).baseline.id == 2

@@ -1,5 +1,7 @@
 """The `rso` command. Each command imports what it needs when it is called, so that all of them start quickly."""
 
+import atexit
+import gc
 import sys
 from importlib import import_module
 from typing import Annotated
@@ -44,6 +46,9 @@ def _rso(
 
 def main(arguments: list[str] | None = None) -> None:
     """Exits 0 on success, 2 for bad input, 1 if a study cannot go on, and 128 plus the number of a signal."""
+    # Imports and journals make many objects that live to the end. Searching them for garbage is a tenth of `status`.
+    gc.set_threshold(50_000)
+    atexit.register(gc.freeze)
     try:
         app(arguments, prog_name="rso")
     except RsoError as error:

@@ -47,7 +47,10 @@ def steps_on_ray(study: Study, evaluator: Evaluator, ledger: Ledger, run: Path, 
         keep=evaluator.keep,
         node_wait_seconds=node_wait_seconds(),
     )
-    (run / WITNESS).write_text(plan.witness)
+    try:
+        (run / WITNESS).write_text(plan.witness)
+    except OSError as error:
+        raise RsoError(f"cannot write to {run}: {error.strerror}") from error
     for_driver = dataclasses.replace(study, evaluator=None, settings=settings.model_copy(update={"history": None}))
     job = functools.partial(_drive, plan, Parcel(for_driver), ledger.records)
     cpus, here = workers * evaluator.cores, os.cpu_count() or 1

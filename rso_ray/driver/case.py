@@ -4,27 +4,22 @@ import hashlib
 import json
 import os
 import shutil
-from collections.abc import Collection, Iterator
 from pathlib import Path
 
 from rso_ray.errors import InputError
-
-MAX_FILES = 200_000
-_IGNORED = {".git", "__pycache__", "rso-runs"}
+from rso_ray.evaluator import Evaluator
 
 
-def fingerprint(case: Path, without: Collection[Path] = ()) -> dict[str, str]:
-    """A digest of each file by its relative path; folders end in "/". Run directories inside the case are left out."""
-    digests: dict[str, str] = {}
+def fingerprint(evaluator: Evaluator | None, run: Path | None) -> dict[str, str]:
+    """A digest of each of the evaluator's input files by its relative path; none for a folder."""
+    if evaluator is None or (case := evaluator.case) is None:
+        return {}
+    if run is not None and run.resolve().is_relative_to(case):
+        raise InputError(f"out: {run} is inside the case {case}, which is never written to; name a folder outside it")
     try:
-        for path in _walk(case, {path.resolve() for path in without}, ()):
-            name = path.relative_to(case).as_posix()
-            digests |= {f"{name}/": ""} if path.is_dir() else {name: _digest(path)}
-            if len(digests) > MAX_FILES:
-                raise InputError(f"the case {case} has more than {MAX_FILES:,} files; keep only the solver's inputs")
+        return {name: "" if name.endswith("/") else _digest(case / name) for name in sorted(evaluator.case_files)}
     except OSError as error:
-        raise InputError(f"cannot read {error.filename} in the case: {error.strerror}; mend or remove it") from None
-    return digests
+        raise InputError(f"cannot read {error.filename} in the case: {error.strerror}; mend or exclude it") from None
 
 
 def staged_name(digests: dict[str, str]) -> str:
@@ -54,19 +49,6 @@ def changes(old: dict[str, str], new: dict[str, str]) -> list[str]:
         for name in sorted(old | new)
         if old.get(name) != new.get(name)
     ]
-
-
-def _walk(folder: Path, without: set[Path], above: tuple[Path, ...]) -> Iterator[Path]:
-    above = (*above, folder.resolve())
-    for path in sorted(folder.iterdir()):
-        real = path.resolve()
-        if path.name in _IGNORED or real in without or real in above or (path / "journal" / "lock").exists():
-            continue
-        if path.is_dir():
-            yield path
-            yield from _walk(path, without, above)
-        elif path.is_file() or not path.exists():  # a broken link is reported; a pipe or socket is no input
-            yield path
 
 
 def _digest(path: Path) -> str:

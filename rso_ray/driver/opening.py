@@ -19,6 +19,7 @@ from rso_ray.errors import InputError, RsoError
 from rso_ray.journal import Journal, Ledger, segment_paths
 from rso_ray.journal.records import Added, Noted, Proposed, Record, SetAside, Started
 from rso_ray.study import Study, differences
+from rso_ray.variables import Design
 
 _LIBRARIES = ("rso-ray", "numpy", "scipy", "scikit-learn", "pymoo", "pydoe", "pyarrow", "ray")
 _MAX_CHANGES_SHOWN = 10
@@ -38,7 +39,7 @@ def open_run(
         _check_folder(folder, resume)
         optimizer_for(study)  # checks its settings
     source = study.evaluator.case if study.evaluator else None
-    digests = case.fingerprint(source, [path for path in (study.source, folder) if path]) if source else {}
+    digests = case.fingerprint(study.evaluator, folder)
     first = None if folder and segment_paths(folder) else _first_records(study)
     with contextlib.ExitStack() as stack:
         try:
@@ -51,6 +52,7 @@ def open_run(
                 records = _first_records(study) if first is None else first
             elif resume:
                 started.id, records = ledger.started.id, _accepted_changes(ledger, started, accept_changes)
+                records += _baseline(study, [run.x for run in ledger.designs])
             else:
                 raise _taken(folder)
             if source and folder:
@@ -104,10 +106,12 @@ def _first_records(study: Study) -> list[Record]:
         for x, outcome in history.outcomes:
             added.append(Added(len(added), x, "history", outcome.status, outcome.outputs, outcome.message))
         set_aside = [SetAside(row, reason) for row, reason in history.set_aside]
+    return [*added, *set_aside, *_baseline(study, [record.x for record in added])]
+
+
+def _baseline(study: Study, designs: list[Design]) -> list[Record]:
     baseline = study.settings.baseline
-    if baseline is None or any(record.x == baseline for record in added):
-        return [*added, *set_aside]
-    return [*added, *set_aside, Proposed(len(added), baseline, "baseline")]
+    return [] if baseline is None or baseline in designs else [Proposed(len(designs), baseline, "baseline")]
 
 
 def _accepted_changes(ledger: Ledger, started: Started, accept: bool) -> list[Record]:

@@ -37,7 +37,7 @@ class Case:
     @classmethod
     def scan(cls, root: Path, shared: Sequence[str], left_out: Sequence[str], max_width: int | None) -> "Case":
         """`shared` and `left_out` are patterns for files, or for folders with all that they hold."""
-        entries = list(_walk(root, left_out))
+        entries = list(walk(root, left_out))
         files = {name for name in entries if not name.endswith("/")}
         templates = {
             name.removesuffix(SUFFIX): _template(root, name, max_width)
@@ -110,7 +110,7 @@ def matches(name: str, patterns: Sequence[str]) -> bool:
     return False
 
 
-def _walk(root: Path, left_out: Sequence[str]) -> Iterator[str]:
+def walk(root: Path, left_out: Sequence[str]) -> Iterator[str]:
     """Files, and folders with a closing slash, following links."""
     pending, count = [""], 0
     while pending:

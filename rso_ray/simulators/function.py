@@ -35,6 +35,10 @@ class FunctionEvaluator:
         if not callable(self.function):
             raise InputError(f"give a function that takes a design, not {reprlib.repr(self.function)}")
 
+    @property
+    def case_files(self) -> list[str]:
+        return []
+
     def staged(self, case: Path) -> "FunctionEvaluator":
         return self
 

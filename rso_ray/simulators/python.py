@@ -14,6 +14,7 @@ from rso_ray.errors import InputError, RsoError
 from rso_ray.evaluator import Outcome
 from rso_ray.goal import Goal
 from rso_ray.schema import suggest
+from rso_ray.simulators.case import walk
 from rso_ray.simulators.command import Resources
 from rso_ray.simulators.function import FunctionEvaluator
 from rso_ray.simulators.templates import with_arrays
@@ -64,6 +65,10 @@ def _load(function: _NamedFunction) -> Callable[[Design], Any]:
 @dataclass(frozen=True)
 class _NamedEvaluator(FunctionEvaluator):
     function: _NamedFunction
+
+    @property
+    def case_files(self) -> list[str]:
+        return [name for name in walk(self.case, [".git"]) if "__pycache__/" not in name] if self.case else []
 
     def staged(self, case: Path) -> "_NamedEvaluator":
         return dataclasses.replace(self, case=case, function=dataclasses.replace(self.function, folder=case))

@@ -111,12 +111,12 @@ def _check_comparable(plan: Plan, finished: Key, folder: Path, accept_changes: b
     if not methods:
         return
     key = finished if finished.method in methods else finished._replace(method=methods[0])
-    study, source = plan.study(key), plan.evaluator(key).case
+    study = plan.study(key)
     started = Ledger(read_records(finished.folder(folder))).started
     old, new = started.definition, study.definition()
     if key != finished:
         new["settings"] |= {name: old["settings"][name] for name in MethodTable.model_fields}
-    digests = case.fingerprint(source, [folder, study.source or folder]) if source else {}
+    digests = case.fingerprint(plan.evaluator(key), folder)
     changes = differences(old, new) + case.changes(started.case, digests)
     acceptable = all(old[part] == new[part] for part in ("variables", "objective", "constraints"))
     if changes and not (acceptable and accept_changes):

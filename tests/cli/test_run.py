@@ -2,6 +2,8 @@ import json
 import os
 import pty
 import signal
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -121,3 +123,16 @@ def test_an_edited_model_file_is_named(cli):
     Path("model.py").write_text("def f(x): return -x['a']")
     refused = cli("resume", "run", "--budget", 4)
     assert refused.code == 2 and "simulator.function was changed" in refused.err
+
+
+@pytest.mark.slow
+@pytest.mark.needs("unshare")
+def test_a_full_disk_is_not_held_against_a_design(gated):
+    study = gated(budget=12, gated=False, simulator='keep = "all"', body="head -c 50000 /dev/zero > field || exit 1")
+    study.out.mkdir()
+    script = """mount -t tmpfs -o size=400k none "$2" && ! "$0" -m rso_ray run "$1" --out "$2" &&
+        mount -o remount,size=9m "$2" && "$0" -m rso_ray resume "$2" """
+    command = ["unshare", "--map-root-user", "--mount", "sh", "-c", script, sys.executable, study.file, study.out]
+    ran = subprocess.run(command, capture_output=True, text=True)
+    assert ran.returncode == 0 and "No space left on device" in ran.stderr and "Traceback" not in ran.stderr
+    assert "12 of 12 designs evaluated\n" in ran.stdout
