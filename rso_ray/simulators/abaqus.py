@@ -11,6 +11,7 @@ from pathlib import Path
 
 from rso_ray.evaluator import Failure, Status
 from rso_ray.simulators.case import Case
+from rso_ray.simulators.command import ORDINARY_CODES
 from rso_ray.simulators.deck import DeckSolver
 from rso_ray.simulators.node_tables import NodeTable, abaqus_tables
 from rso_ray.simulators.numerals import read_number
@@ -66,6 +67,9 @@ class Abaqus(DeckSolver):
         if error := json.loads(answer).get("rso_error"):
             raise Failure("no_output", error)
         return [read_number(str(value)) for value in json.loads(answer)["rso_values"]]
+
+    def tolerated_codes(self) -> range:
+        return ORDINARY_CODES
 
     def judge_results(self, folder: Path, code: int) -> None:
         status = folder / f"{self.job}.sta"

@@ -8,12 +8,14 @@ from pathlib import Path
 from rso_ray.evaluator import Failure
 from rso_ray.schema import Positive
 from rso_ray.simulators.deck import DeckSolver
+from rso_ray.simulators.launcher import LOG
 from rso_ray.simulators.node_tables import NodeTable, calculix_tables
 from rso_ray.simulators.numerals import NUMBER
-from rso_ray.simulators.text import open_text
+from rso_ray.simulators.text import matches, open_text
 
 _MESSAGE = r".*(?:\n +[^*\s].*){0,4}"  # with its continuation lines
 _UNCONVERGED = r"increment size smaller than minimum|too many cutbacks|max\. # of increments|solution seems to diverge"
+_SKIPPED_CARD = r"Card image cannot be inter.*\n(?:.*Card image.*\n)?(.*)"
 _RIGID_MOTION = 1_000  # times the model's size
 
 
@@ -32,10 +34,8 @@ class Calculix(DeckSolver):
     def judge_results(self, folder: Path, code: int) -> None:
         if error := self.find(r"\*ERROR" + _MESSAGE, folder):
             raise Failure("unconverged" if re.search(_UNCONVERGED, error) else "error", error)
-        if warning := self.find(
-            r"\*WARNING.*\s+(?:.*\s+)?cannot be interpreted.*\s+.*|Card image cannot be interpreted.*\s+.*", folder
-        ):
-            raise Failure("error", f"CalculiX skipped part of the deck: {warning}")
+        if card := next(matches(_SKIPPED_CARD, folder / LOG), None):
+            raise Failure("error", f"CalculiX skipped part of the deck, from {card[1].strip()!r} on; correct that line")
         if code == 0:
             if not self.find("Job finished", folder):
                 raise Failure("error", "CalculiX did not print 'Job finished'")

@@ -21,6 +21,8 @@ from rso_ray.space import Space
 if TYPE_CHECKING:
     from rso_ray.simulators.case import Case
 
+ORDINARY_CODES = range(126)  # higher ones are how a shell reports a crash, or a program that could not start
+
 _THREAD_COUNTS = ("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS")
 _KILLS = (signal.SIGKILL, signal.SIGTERM, signal.SIGINT, signal.SIGHUP)
 
@@ -120,11 +122,14 @@ class Solver(Resources):
             raise Failure("error", f"the log matches simulator.failure: {line}")
         if self.success and not self.find(self.success, folder):
             raise Failure("error", f"nothing in the log matches simulator.success, '{self.success}'")
-        # A solver may report success with an odd exit code, but not from a crash or with steps left to run.
-        overruled = self.success and 0 < code < 126 and len(finish.codes) == len(programs)
+        overruled = code in self.tolerated_codes() and len(finish.codes) == len(programs)
         self.judge_results(folder, code)
         if code and not overruled:
             raise Failure("error", exit_wording(programs[len(finish.codes) - 1], code))
+
+    def tolerated_codes(self) -> range:
+        """What the last step may exit with, if other evidence shows that it succeeded."""
+        return ORDINARY_CODES if self.success else range(1)
 
     def judge_results(self, folder: Path, code: int) -> None:
         """Raise a Failure for what this solver's own files show."""

@@ -13,8 +13,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from rso_ray.simulators import supervisor
+from rso_ray.simulators.supervisor import LOG
 
-LOG = "solver.log"
 _TAG = "RSO_ATTEMPT"
 _SETTLE_SECONDS = 5.0
 
@@ -22,7 +22,7 @@ _SETTLE_SECONDS = 5.0
 class Step(NamedTuple):
     arguments: list[str]
     output: str = LOG
-    errors: str = LOG
+    tolerated: range = range(1)  # the exit codes after which the next step still runs
 
 
 class Finish(NamedTuple):
@@ -38,7 +38,7 @@ def launch(
     folder: Path,
     environment: Mapping[str, str],
     timeout: float | None = None,
-    stop: Step | None = None,
+    stop: list[str] | None = None,
     results: Sequence[str] = (),
     obey_permissions: bool = False,
 ) -> Finish | None:
@@ -47,8 +47,8 @@ def launch(
     `stop` asks the solver to end before it is killed. `results` are synced to disk ahead of the marker.
     """
     job = {
-        "steps": [tuple(step) for step in steps],
-        "stop": stop and tuple(stop),
+        "steps": [(step.arguments, step.output, list(step.tolerated)) for step in steps],
+        "stop": stop,
         "environment": {"PWD": str(folder), **environment, _TAG: str(folder)},
         "timeout": timeout or math.inf,
         "results": [LOG, *results],

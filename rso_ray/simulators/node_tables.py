@@ -34,13 +34,13 @@ class NodeTable:
 
 def last_values(tables: Iterable[NodeTable], node_set: str, column: str, node: int | None) -> list[float]:
     """A column of the last table that has it, for one node or for all in the set."""
-    last, seen = None, {}
+    last, seen = None, set()
     for table in tables:
-        seen[f"{table.node_set} ({' '.join(table.columns)})"] = None
+        seen.add(f"{table.node_set} ({' '.join(table.columns)})")
         if table.is_for(node_set) and (column in table.columns or (table.all_zero and not table.columns)):
             last = table
     if last is None:
-        found = f"there are tables for {', '.join(seen)}" if seen else "there are no node tables"
+        found = f"there are tables for {', '.join(sorted(seen))}" if seen else "there are no node tables"
         raise Failure("no_output", f"no {column} for the set {node_set!r}: {found}; check the deck's *NODE PRINT")
     if last.all_zero:
         return [0.0]

@@ -1,6 +1,7 @@
 """Numbers as solvers write and read them."""
 
 import re
+from collections.abc import Iterator
 from decimal import Decimal
 
 from rso_ray.evaluator import Failure
@@ -42,18 +43,22 @@ def read_capture(text: str, start: int, end: int) -> float:
 
 def fit(value: float, width: int) -> str:
     """`value` in at most `width` characters, with as many digits as fit. A real number keeps its decimal point."""
-    if isinstance(value, int) or len(repr(value)) <= width:
-        spellings = [repr(value)]
-    else:
-        roundings = (Decimal(f"{value:.{digits}e}").normalize() for digits in range(16, -1, -1))
-        spellings = [text for rounded in roundings for text in _spellings(rounded)]
-    for text in spellings:
+    for text in _spellings(value, width):
         if len(text) <= width and abs(float(text)) != float("inf"):
             return text
     raise ValueError(f"{value!r} does not fit in {width} columns; widen the field or change its unit")
 
 
-def _spellings(number: Decimal) -> list[str]:
-    mantissa, exponent = f"{number:e}".split("e")
-    plain, mantissa = (text if "." in text else f"{text}." for text in (f"{number:f}", mantissa))
-    return [plain, f"{mantissa}e{int(exponent)}", re.sub(r"^(-?)0\.(?=\d)", r"\1.", plain)]
+def _spellings(value: float, width: int) -> Iterator[str]:
+    """From the most digits to the fewest."""
+    exact = repr(value)
+    if isinstance(value, int) or "." in exact:
+        yield exact
+    if isinstance(value, int):
+        return
+    for digits in range(min(len(exact), width, 17), 0, -1):
+        rounded = Decimal(f"{value:.{digits - 1}e}").normalize()
+        mantissa, exponent = f"{rounded:e}".split("e")
+        plain, mantissa = (text if "." in text else f"{text}." for text in (f"{rounded:f}", mantissa))
+        yield from sorted([plain, f"{mantissa}e{int(exponent)}"], key=len)
+        yield re.sub(r"^(-?)0\.(?=\d)", r"\1.", plain)

@@ -82,7 +82,8 @@ class OpenFoam(Solver):
             parallel = _program(line) in (self.parallel or ())
             if parallel != decomposed:
                 lines.append("decomposePar -force" if parallel else "reconstructPar -latestTime")
-            lines.append(f"{self.mpi} {line} -parallel" if parallel else line)
+            # mpirun resets PWD, so the ranks are given a name for their folder that never has a space.
+            lines.append(f"{self.mpi} env PWD=/proc/self/cwd {line} -parallel" if parallel else line)
             decomposed = parallel
         if decomposed:
             lines.append("reconstructPar -latestTime")
@@ -166,14 +167,14 @@ def _installation_on_path() -> str | None:
 
 @functools.cache
 def _variables(installation: str, path: str) -> dict[str, str]:
-    """What the installation adds to the environment. Only one with a `platforms` folder needs its bashrc."""
+    """What the installation adds to the environment. Only one with its programs under `platforms` needs its bashrc."""
     root = Path(installation).expanduser()
     if not (root / "etc/controlDict").exists():
         raise RsoError(
             f"{root} on {socket.gethostname()} is no OpenFOAM installation, since it has no etc/controlDict; "
             "correct simulator.installation or WM_PROJECT_DIR"
         )
-    if not (root / "platforms").is_dir():
+    if (root / "bin/blockMesh").exists() or not (root / "platforms").is_dir():
         return {"WM_PROJECT_DIR": str(root), "PATH": f"{root}/bin:{path}"}
     if os.environ.get("WM_PROJECT_DIR") == installation and shutil.which("blockMesh"):
         return {}

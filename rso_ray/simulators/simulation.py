@@ -51,6 +51,10 @@ class Simulation:
         return self.inputs.root
 
     @property
+    def case_files(self) -> list[str]:
+        return [*self.inputs.folders, *self.inputs.stamps]
+
+    @property
     def output_names(self) -> tuple[str, ...]:
         return tuple(self.outputs)
 
@@ -94,13 +98,14 @@ class Simulation:
             return [argument.render(values) for argument in command]
 
         steps = [Step(arguments(command)) for command in self.steps]
+        steps[-1] = steps[-1]._replace(tolerated=self.solver.tolerated_codes())
         steps += [Step(arguments(command), self._printed(name)) for name, command in self.printers.items()]
         results = [*self.solver.result_files(), *(self._file(name) for name in self.outputs)]
         self.inputs.lay_out(folder, values)
         with self.solver.prepared(folder, self.inputs) as environment:
             for step in steps:
                 self._require(step.arguments[0], environment)
-            stop = Step(arguments(self.stop)) if self.stop else None
+            stop = arguments(self.stop) if self.stop else None
             guarded = self.inputs.links and bool(self.inputs.shared)
             return launch(steps, folder, environment, self.solver.timeout, stop, results, guarded)
 

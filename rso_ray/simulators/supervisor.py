@@ -12,6 +12,7 @@ import select
 import sys
 import time
 
+LOG = "solver.log"
 MARKER = ".rso-finished"  # its presence defines a finished attempt
 PENDING = ".rso-running"  # becomes the marker, or is removed
 NOT_STARTED = 127
@@ -52,23 +53,23 @@ class _Supervisor:
             signal.signal(number, lambda number, _: self.signals.add(number))
         signal.pthread_sigmask(signal.SIG_SETMASK, ())
 
-    def run(self, steps: list, stop: tuple | None, timeout: float) -> tuple[list[int], bool]:
+    def run(self, steps: list, stop: list[str] | None, timeout: float) -> tuple[list[int], bool]:
         """The exit codes of the steps, up to the first that fails, and whether the last one ended by itself."""
         deadline = time.monotonic() + timeout
-        codes = []
-        for step in steps:
-            pid = self.start(*step)
+        codes: list[int] = []
+        for arguments, output, tolerated in steps:
+            pid = self.start(arguments, output)
             if pid is not None and not self.wait(pid, deadline, interruptible=True):
                 self.end(pid, stop)
                 return codes, False
             codes.append(NOT_STARTED if pid is None else self.codes.pop(pid))
-            if codes[-1]:
+            if codes[-1] not in tolerated:
                 break
         return codes, True
 
-    def start(self, arguments: list[str], output: str, errors: str) -> int | None:
+    def start(self, arguments: list[str], output: str = LOG) -> int | None:
         append = os.O_WRONLY | os.O_CREAT | os.O_APPEND
-        streams = [(0, os.devnull, os.O_RDONLY), (1, output, append), (2, errors, append)]
+        streams = [(0, os.devnull, os.O_RDONLY), (1, output, append), (2, LOG, append)]
         try:
             return os.posix_spawnp(
                 arguments[0],
@@ -79,7 +80,7 @@ class _Supervisor:
                 setsigdef=(signal.SIGPIPE, signal.SIGXFSZ, signal.SIGQUIT),
             )
         except OSError as error:
-            with open(errors, "a") as log:
+            with open(LOG, "a") as log:
                 log.write(f"cannot start {arguments[0]}: {error.strerror}\n")
             return None
 
@@ -103,9 +104,9 @@ class _Supervisor:
             return False
         return True
 
-    def end(self, pid: int, stop: tuple | None) -> None:
+    def end(self, pid: int, stop: list[str] | None) -> None:
         """Ask in the solver's own way, then with SIGTERM, so that it can give back its licences."""
-        if stop and (stopper := self.start(*stop)):
+        if stop and (stopper := self.start(stop)):
             deadline = time.monotonic() + STOP_COMMAND_SECONDS
             if self.wait(stopper, deadline) and self.codes[stopper] == 0:
                 self.wait(pid, deadline)

@@ -125,6 +125,8 @@ def _environment(template: Template) -> jinja2.Environment:
 def _writer(template: Template) -> Callable[..., Any]:
     @jinja2.pass_context  # which also keeps Jinja from applying this to the template's own text
     def write(context: jinja2.runtime.Context, value: Any) -> Any:
+        if isinstance(value, int):
+            return value
         if isinstance(value, complex) or (isinstance(value, float) and not math.isfinite(value)):
             raise ValueError(f"an expression gives {value}")
         if isinstance(value, float) and template.max_width:
@@ -138,6 +140,8 @@ def _writer(template: Template) -> Callable[..., Any]:
 
 def _becomes_code(text: str, x: Design, for_shell: bool) -> str | None:
     """Why a choice that is part of `text` would not stay one value there."""
+    if not for_shell and text.isprintable():
+        return None
     for choice in x.values():
         if isinstance(choice, str) and choice and choice in text:
             if re.search(r"[\0\r\n]", choice):

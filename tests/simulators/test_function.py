@@ -1,0 +1,41 @@
+import math
+import pickle
+import sys
+
+import pytest
+
+from rso_ray import InputError, Real, Space
+from rso_ray.goal import Goal
+from rso_ray.simulators import FunctionEvaluator, build
+
+SPACE = Space([Real("t[0]", 0, 1), Real("t[1]", 0, 1)])
+X = {"t[0]": 0.25, "t[1]": 0.5}
+
+
+@pytest.mark.parametrize(
+    ("function", "status"),
+    [
+        (lambda x: 1 / 0, "error"),
+        (lambda x: sys.exit(1), "error"),
+        (lambda x: math.nan, "not_finite"),
+        (lambda x: 2, "ok"),
+    ],
+)
+def test_an_outcome_can_be_collected(function, status, tmp_path):
+    evaluator = FunctionEvaluator(function, Goal(SPACE))
+    assert evaluator.collect(tmp_path) is None
+    outcome = evaluator.run(X, tmp_path / "attempt")
+    assert (outcome.status, "Traceback" in outcome.log) == (status, status == "error")
+    assert evaluator.collect(tmp_path / "attempt") == outcome
+
+
+def test_a_named_function_sees_arrays_and_travels_without_its_file(tmp_path, monkeypatch):
+    monkeypatch.setattr(sys, "path", list(sys.path))
+    (tmp_path / "model.py").write_text("def total(x):\n    return sum(x['t'])\n")
+    evaluator = build({"kind": "python", "function": "model.py:total"}, {}, tmp_path, SPACE, Goal(SPACE, "mass"))
+    for name, cause in [("model:totl", "did you mean 'total'"), ("gone.py:f", "no file"), ("gone:f", "cannot import")]:
+        with pytest.raises(InputError, match=cause):
+            build({"kind": "python", "function": name}, {}, tmp_path, SPACE)
+    (tmp_path / "model.py").unlink()
+    assert pickle.loads(pickle.dumps(evaluator)).run(X).outputs == {"mass": 0.75}
+    assert list(tmp_path.iterdir()) == []
