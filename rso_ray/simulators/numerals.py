@@ -31,7 +31,7 @@ def read_capture(text: str, start: int, end: int) -> float:
     """The number that a pattern captured at `text[start:end]`, and never only a part of it."""
     padded = text[start:end]
     start += len(padded) - len(padded.lstrip())
-    if number := NUMBER.match(text, start):
+    if start < end and (number := NUMBER.match(text, start)):
         cut = _CUT_BEFORE_SIGN if text[start] in "+-" else _CUT_BEFORE_DIGITS
         end = max(end, number.end())
         comma = "." not in number[0] and _DECIMAL_COMMA.match(text, end)

@@ -20,6 +20,7 @@ from rso_ray.simulators.command import Solver
 from rso_ray.simulators.text import last_match
 
 _CONTROL = "system/controlDict"
+_BLOCKS = "system/blockMeshDict"
 _DECOMPOSITION = "system/decomposeParDict"
 # The one method that every build has. The cuts along x suit any mesh, if not every one well.
 _DEFAULT_DECOMPOSITION = """FoamFile {{ version 2.0; format ascii; class dictionary; object decomposeParDict; }}
@@ -57,7 +58,9 @@ class OpenFoam(Solver):
 
     def completed(self, case: Case) -> "OpenFoam":
         application = _entry(case.source(_CONTROL), "application")
-        meshing = ["blockMesh"] if "system/blockMeshDict" in case and "constant/polyMesh/" not in case.folders else []
+        # A mesh left by a run by hand must not stand in for one that varies.
+        unmeshed = _BLOCKS in case.templates or "constant/polyMesh/" not in case.folders
+        meshing = ["blockMesh"] if _BLOCKS in case and unmeshed else []
         if not self.run and not application:
             raise InputError(f'simulator.run: {_CONTROL} names no application; list them: ["blockMesh", "simpleFoam"]')
         run = self.run or (*meshing, str(application))
@@ -114,6 +117,9 @@ class OpenFoam(Solver):
     def logs(self, folder: Path) -> list[Path]:
         """A case's own script usually leaves a log.APPLICATION for each step."""
         return sorted([*super().logs(folder), *folder.glob("log.*")], key=lambda log: log.stat().st_mtime_ns)
+
+    def result_files(self) -> list[str]:
+        return ["log.*"]
 
     def judge_results(self, folder: Path, code: int) -> None:
         if code == -signal.SIGFPE or self.find(r"sigFpe::sigHandler|residual = -?nan", folder):

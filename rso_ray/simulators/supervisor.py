@@ -152,6 +152,14 @@ def _detach(obey_permissions: bool) -> None:
             prctl(_PR_CAPBSET_DROP, _CAP_DAC_OVERRIDE, 0, 0, 0)
 
 
+def _expanded(patterns: list[str]) -> list[str]:
+    if not any("*" in pattern for pattern in patterns):
+        return patterns
+    import glob  # slow to import, so only when needed
+
+    return [path for pattern in patterns for path in glob.glob(pattern)]
+
+
 def main() -> None:
     job = marshal.load(sys.stdin.buffer)
     _detach(job["obey_permissions"])
@@ -166,7 +174,7 @@ def main() -> None:
     if (not exited and supervisor.interrupted) or supervisor.signals.intersection(_STOP_SIGNALS):
         os.remove(PENDING)
     else:
-        for path in filter(os.path.isfile, job["results"]):
+        for path in filter(os.path.isfile, _expanded(job["results"])):
             _sync(path)
         write_marker(".", f'{{"codes": {codes}, "timed_out": {str(not exited).lower()}, "seconds": {seconds}}}')
     os._exit(0)

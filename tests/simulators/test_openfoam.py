@@ -88,3 +88,19 @@ def test_cores_must_match_the_decomposition(esp, write):
     write({"system/decomposeParDict": "// numberOfSubdomains 2;\nnumberOfSubdomains 4;"})
     with pytest.raises(InputError, match="numberOfSubdomains 4"):
         esp(cores=2)
+
+
+def test_a_mesh_that_varies_is_always_made_again(esp, write):
+    write({"constant/polyMesh/points": "old"})
+    assert [step[0].source for step in esp(run=[]).steps] == ["blockMesh", "simpleFoam"]
+
+
+@foam
+def test_a_shared_mesh(esp, run, tmp_path):
+    first = run(esp(), MIXED)
+    shutil.copytree(run.folder / "constant/polyMesh", tmp_path / "case/constant/polyMesh")
+    evaluator = esp(run="simpleFoam", shared="constant/polyMesh")
+    assert (
+        run(evaluator.staged(shutil.copytree(evaluator.case, tmp_path / "staged copy")), MIXED).outputs == first.outputs
+    )
+    assert (run.folder / "constant/polyMesh/points").is_symlink()

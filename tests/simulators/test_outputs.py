@@ -39,6 +39,8 @@ def test_part_of_a_number_is_never_read(read, text, pattern):
 
 def test_fixed_columns_that_touch(read):
     assert read("1.0E+00-2.0E+00", pattern=r"^.{7}(.{8})") == -2
+    with pytest.raises(Failure):
+        read("    2.5", pattern=r"^(.{4})")
 
 
 def test_a_match_is_found_anywhere_in_a_long_file(read):
