@@ -82,6 +82,16 @@ def rastrigin(x: Array) -> float:
     return np.sum(x**2 + 10 - 10 * np.cos(2 * np.pi * x))
 
 
+def levy(x: Array) -> float:
+    w = (x + 3) / 4
+    ripples = np.append(10 * np.sin(np.pi * w[:-1] + 1) ** 2, np.sin(2 * np.pi * w[-1]) ** 2)
+    return np.sin(np.pi * w[0]) ** 2 + (w - 1) ** 2 @ (1 + ripples)
+
+
+def graded_bowl(x: Array) -> float:
+    return 0.8 ** np.arange(len(x)) @ (x - _table(len(x))) ** 2
+
+
 def goldstein_price(x: Array) -> float:
     a, b = x
     first = 1 + (a + b + 1) ** 2 * (19 - 14 * a + 3 * a * a - 14 * b + 6 * a * b + 3 * b * b)
@@ -126,6 +136,11 @@ _COUNT = Integer("x", 0, 1000)
 FUNCTIONS: dict[str, Function] = {
     "branin": hide(branin, _BRANIN, 2, 1.25 / np.pi, "Branin's function"),
     "hartmann6": hide(hartmann, [UNIT] * 6, 6, HARTMANN_MINIMUM, "Hartmann's four wells"),
+    "branin2_100": hide(branin, _BRANIN, 100, 1.25 / np.pi, "Branin's function; 98 inert"),
+    "hartmann6_50": hide(hartmann, [UNIT] * 6, 50, HARTMANN_MINIMUM, "Hartmann's wells; 44 inert"),
+    "hartmann6_1000": hide(hartmann, [UNIT] * 6, 1000, HARTMANN_MINIMUM, "Hartmann's wells; 994 inert"),
+    "levy4_25": hide(levy, reals((-10, 5), (-5, 10)) * 2, 25, 0, "a rippled bowl; 21 inert"),
+    "bowl30": hide(graded_bowl, [UNIT] * 30, 30, 0, "a bowl in which each variable matters less than the last"),
     "hartmann6_40": hide(hartmann, _SHIFTED, 40, HARTMANN_MINIMUM, "Hartmann's wells, shifted; 34 inert"),
     "ackley5_40": hide(
         ackley, reals((-8, 20), (-22, 6), (-5, 25), (-15, 10), (-20, 4)), 40, 0, "a rippled funnel; 35 inert"
