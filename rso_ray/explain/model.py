@@ -6,8 +6,8 @@ spread of any figure over the functions holds both the doubt about the kernel an
 
 import numpy as np
 from numpy.polynomial import legendre
+from scipy import stats
 from scipy.linalg import helmert
-from scipy.stats import qmc
 from threadpoolctl import threadpool_limits
 
 from rso_ray.explain.swaps import swapped
@@ -17,11 +17,12 @@ from rso_ray.space import Array, Indices, Space
 
 BAND = (0.05, 0.5, 0.95)
 CHAINS, DRAWS_PER_CHAIN = 4, 12
-MOVES = 150  # from one draw to the next
+FOLDS, DRAWS_PER_FOLD = 5, 3
 BURN_IN = 12  # draws
 MAX_RUNS = 512
 IMAGINED_RUNS = 128
 SOBOL_POINTS = 256
+CHANCE = 0.01  # the level at which predictions count as better than chance
 OVERSHOOT = 2.0  # how far a function may leave the range of the runs, in widths of that range
 
 
@@ -39,15 +40,16 @@ class Model:
         rows = _varied_rows(y, MAX_RUNS, rng)
         codes, y, self.observed = codes[rows], y[rows], values[rows]
         with threadpool_limits(1, "blas"):
-            draws = [draw for _ in range(CHAINS) for draw in _chain(codes, y, space.levels, rng)]
+            draws = [draw for _ in range(CHAINS) for draw in _chain(codes, y, space.levels, DRAWS_PER_CHAIN, rng)]
             self._functions = [_Function(space, draw, codes, y, rng) for draw in draws]
+            left_out = _left_out(codes, y, space.levels, rng)
         self.totals = np.array([function.totals for function in self._functions])
         self.hidden = np.quantile([function.hidden for function in self._functions], BAND[-1], axis=0)
         self.deviations = 2 * np.sqrt([function.variance for function in self._functions]) * self._half_span
         self.average = float(self._physical(np.median([function.mean for function in self._functions])))
-        left_out = np.median([function.left_out for function in self._functions], axis=0)
         self.left_out = self._physical(left_out)
         self.r2 = float(1 - np.mean((left_out - y) ** 2) / y.var())
+        self.beats_chance = _correlated(y, left_out)
         self.error = float(2 * np.sqrt(np.mean((left_out - y) ** 2)) * self._half_span)
 
     def predict(self, codes: Array) -> Array:
@@ -68,7 +70,6 @@ class _Function:
         self._draw = draw
         kriging = draw.condition(codes, y)
         solution, z = kriging.solution, draw.warp(y)
-        self.left_out = self._unwarp(z - solution.weights / (solution.whitener**2).sum(axis=0))
 
         imagined = space.sample(IMAGINED_RUNS, rng)
         self._known = np.vstack([codes, imagined])
@@ -82,20 +83,20 @@ class _Function:
         table = self.swapped(a, b)
         both = np.append(self._warped(a), self._warped(b))
         noise = np.sqrt(solution.variance * np.median(kriging.nugget))
-        blur = self._unwarp(both + noise * rng.standard_normal(len(both))) - self._unwarp(both)
-        self.mean = self._unwarp(both).mean()
-        self.variance = max(self._unwarp(both).var() + blur.var(), 1e-30)
+        clean = _unwarped(draw, both)
+        blur = _unwarped(draw, both + noise * rng.standard_normal(len(both))) - clean
+        self.mean, self.variance = clean.mean(), max(clean.var() + blur.var(), 1e-30)
         self.totals = ((table[:-1] - table[-1]) ** 2).mean(axis=1) / 2 / self.variance
         self.hidden = np.minimum(_hidden(kriging, space.levels, rng) / max(both.var() + noise**2, 1e-30), 1.0)
         self.hidden[draw.kernel.columns] = 0
 
     def __call__(self, codes: Array) -> Array:
-        return self._unwarp(self._warped(codes))
+        return _unwarped(self._draw, self._warped(codes))
 
     def swapped(self, a: Array, b: Array) -> Array:
         """A row for each variable taken from `b`, and a last row for `a` as it is."""
         kernel = self._draw.kernel
-        own = self._unwarp(self._constant + swapped(kernel, self._known, self._weights, a, b))
+        own = _unwarped(self._draw, self._constant + swapped(kernel, self._known, self._weights, a, b))
         table = np.tile(own[-1], (a.shape[1] + 1, 1))
         table[kernel.columns] = own[:-1]
         return table
@@ -103,18 +104,42 @@ class _Function:
     def _warped(self, codes: Array) -> Array:
         return self._constant + self._draw.kernel(codes, self._known) @ self._weights
 
-    def _unwarp(self, z: Array) -> Array:
-        return np.clip(self._draw.warp.inverse(z), -OVERSHOOT, 1 + OVERSHOOT)
 
-
-def _chain(codes: Array, y: Array, levels: Indices, rng: np.random.Generator) -> list[posterior.Draw]:
+def _chain(codes: Array, y: Array, levels: Indices, count: int, rng: np.random.Generator) -> list[posterior.Draw]:
     """Walks in stretches, since each looks afresh for the variables that the last one missed."""
     rows, state, draws = _varied_rows(y, MAX_FITTED_RUNS, rng), None, []
-    for _ in range(BURN_IN + DRAWS_PER_CHAIN):
-        walked = posterior.sample(codes[rows], y[rows], levels, rng, warm=state, moves=MOVES, keep=1)
+    moves = min(max(20_000 // len(rows), 150), 600)  # with few runs a move is cheap, and more kernels fit
+    for _ in range(BURN_IN + count):
+        walked = posterior.sample(codes[rows], y[rows], levels, rng, warm=state, moves=moves, keep=1)
         state = walked.state
         draws += walked.draws
     return draws[BURN_IN:]
+
+
+def _left_out(codes: Array, y: Array, levels: Indices, rng: np.random.Generator) -> Array:
+    """Each run as predicted from the others, by kernels chosen without it: among many, some kernel fits even noise."""
+    predicted = np.empty((DRAWS_PER_FOLD, len(y)))
+    folds = rng.permutation(len(y)) % FOLDS
+    for fold in np.unique(folds):
+        held = folds == fold
+        if np.ptp(y[~held]) == 0:
+            predicted[:, held] = y[~held][0]
+            continue
+        for row, draw in enumerate(_chain(codes[~held], y[~held], levels, DRAWS_PER_FOLD, rng)):
+            solution = draw.condition(codes, y).solution
+            z = draw.warp(y) - solution.weights / (solution.whitener**2).sum(axis=0)
+            predicted[row, held] = _unwarped(draw, z)[held]
+    return np.median(predicted, axis=0)
+
+
+def _correlated(y: Array, predicted: Array) -> bool:
+    """Ranks miss a good fit when most runs are nearly tied at the best, and values miss one when the tail is heavy."""
+    tests = stats.pearsonr, stats.spearmanr
+    return np.ptp(predicted) > 1e-9 and any(test(y, predicted, alternative="greater").pvalue < CHANCE for test in tests)
+
+
+def _unwarped(draw: posterior.Draw, z: Array) -> Array:
+    return np.clip(draw.warp.inverse(z), -OVERSHOOT, 1 + OVERSHOOT)
 
 
 def _varied_rows(y: Array, limit: int, rng: np.random.Generator) -> Indices:
@@ -136,7 +161,7 @@ def _random_values(kriging: Kriging, codes: Array, rng: np.random.Generator) -> 
 
 def _sobol_pairs(space: Space, columns: Indices, rng: np.random.Generator) -> tuple[Array, Array]:
     unit = np.zeros((2, SOBOL_POINTS, len(space.free)))
-    unit[:, :, columns] = np.hsplit(qmc.Sobol(2 * len(columns), rng=rng).random(SOBOL_POINTS), 2)
+    unit[:, :, columns] = np.hsplit(stats.qmc.Sobol(2 * len(columns), rng=rng).random(SOBOL_POINTS), 2)
     return space.spread(unit[0]), space.spread(unit[1])
 
 
@@ -163,4 +188,4 @@ def _shapes(values: Array, levels: int) -> Array:
     """Uncorrelated effects of unit variance: a line and a parabola, or contrasts between a category's levels."""
     if levels:
         return np.sqrt(levels) * helmert(levels).T[values.astype(int)]
-    return legendre.legvander(2 * values - 1, 2)[:, 1:] * np.sqrt([3, 5])
+    return np.multiply(legendre.legvander(2 * values - 1, 2)[:, 1:], np.sqrt([3, 5]))

@@ -31,7 +31,7 @@ def shares(space: Space, codes: Array, model: Model | None) -> list[Share]:
     if model:
         low, share, high = np.quantile(model.totals, BAND, axis=0)
         high = np.maximum(high, model.hidden)
-        if len(codes) < MIN_RUNS:
+        if len(codes) < MIN_RUNS or not model.beats_chance:
             low, high = np.zeros_like(low), np.ones_like(high)
         rows = [_judged(v.name, *figures) for v, *figures in zip(space.free, share, low, high, strict=True)]
     elif len(codes) >= MIN_RUNS:

@@ -50,7 +50,7 @@ def trust(explanation: Explanation, output: str) -> str:
         return ""
     quality = "good" if model.r2 >= GOOD_R2 else "rough" if model.r2 >= MIN_R2 else "poor"
     basis = f"{len(model.observed):,} of the {runs:,}" if len(model.observed) < runs else f"{runs:,}"
-    test = f"R² = {model.r2:.2f} with each of {basis} runs left out in turn; typical error {model.error:.2g}"
+    test = f"R² = {model.r2:z.2f} with each of {basis} runs left out in turn; typical error {model.error:.2g}"
     advice = "" if model.r2 >= MIN_R2 else " The output is noisy or needs more runs, so nothing is predicted."
     return f"The model of {output} is {quality} ({test}).{advice}"
 

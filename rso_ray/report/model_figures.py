@@ -77,6 +77,6 @@ def fit(result: Result) -> Figure | None:
     for ax, (output, model) in zip(axes, models.items(), strict=True):
         ax.plot(model.observed, model.left_out, "o", color=BLUE, alpha=0.5, markeredgewidth=0)
         ax.plot(*[[model.observed.min(), model.observed.max()]] * 2, color=INK, linewidth=0.7)
-        ax.set(xlabel="observed", ylabel="predicted without that run", title=f"{label(output)}: R² = {model.r2:.2f}")
+        ax.set(xlabel="observed", ylabel="predicted without that run", title=f"{label(output)}: R² = {model.r2:z.2f}")
         ax.set_box_aspect(1)
     return figure

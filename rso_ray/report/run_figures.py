@@ -137,9 +137,12 @@ def _dots(ax: Axes, result: Result, across: Callable[[Run], float], up: Callable
     groups: dict[str, tuple[list[Run], dict[str, Any]]] = {
         "not feasible": ([run for run in solved if not run.feasible], {"color": GREY, "markerfacecolor": "none"}),
         "run": ([run for run in solved if run.feasible], {"color": BLUE, "alpha": 0.5, "markeredgewidth": 0}),
-        "baseline": ([run for run in [result.baseline] if run and run.ok], {"color": INK, "marker": "D", "ms": 6}),
+        "baseline": (
+            [run for run in [result.baseline] if run and run.ok],
+            {"color": INK, "ms": 9, "markerfacecolor": "none", "mew": 2},
+        ),
         "Pareto set" if several else "best": (result.pareto, {"color": ORANGE, "ms": 5 if several else 8, "zorder": 3}),
     }
     for name, (runs, style) in groups.items():
         if runs:
-            ax.plot([*map(across, runs)], [*map(up, runs)], linestyle="none", label=name, **{"marker": "o"} | style)
+            ax.plot([*map(across, runs)], [*map(up, runs)], "o", label=name, **style)
