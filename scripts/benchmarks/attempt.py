@@ -2,6 +2,7 @@
 
 import contextlib
 import ctypes
+import itertools
 import os
 import resource
 import shutil
@@ -10,68 +11,71 @@ import subprocess
 import tempfile
 import time
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
 import rso_problems
 from rso_ray.simulators import build
 
-REPEATS = 21
+REPEATS = 31
 PR_SET_CHILD_SUBREAPER = 36
 STUDY = rso_problems.study("scpd")
 DESIGN = dict.fromkeys(STUDY.space.names, 15)
 
 
-def milliseconds(work: Callable[[int], object]) -> float:
-    """The median CPU time of this process and all its descendants."""
-
-    def used() -> float:
-        return time.process_time() + sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
-
-    times = []
-    for index in range(REPEATS):
-        start = used()
-        work(index)
-        reap_supervisors()
-        times.append(used() - start)
-    return 1000 * statistics.median(times)
-
-
-def reap_supervisors() -> None:
+def cpu_milliseconds() -> float:
+    """Used so far by this process and its descendants."""
     with contextlib.suppress(ChildProcessError):
         while True:
             os.wait()
+    return 1000 * (time.process_time() + sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]))
 
 
-def overhead(root: Path, mesh_bytes: int) -> float:
-    """A whole attempt on the plate, less its solver, which only puts the real one's results in place."""
+def medians(works: dict[str, Callable[[], object]]) -> dict[str, float]:
+    """The works take turns, so that a changing load falls on all alike."""
+    times: dict[str, list[float]] = {name: [] for name in works}
+    for _, name in itertools.product(range(REPEATS), works):
+        start = cpu_milliseconds()
+        works[name]()
+        times[name].append(cpu_milliseconds() - start)
+    return {name: statistics.median(values) for name, values in times.items()}
+
+
+def attempts(root: Path, stand_in: list[str], mesh_bytes: int) -> Callable[[], None]:
+    """A whole attempt on the plate, with another solver."""
     case = shutil.copytree(Path(str(STUDY.source)).parent / "case", root / "case")
     with (case / "large.msh").open("wb") as mesh:
         mesh.truncate(mesh_bytes)
-    solved = root.parent / "solved"
-    settings = {"run": f"cp {solved}/plate.dat {solved}/solver.log .", "shared": "large.msh"}
-    evaluator = build(STUDY.simulator | settings, STUDY.outputs, root, STUDY.space)
-    evaluator = evaluator.staged(case.rename(root / "staged"))
+    settings = STUDY.simulator | {"run": " ".join(stand_in), "shared": "large.msh"}
+    evaluator = build(settings, STUDY.outputs, root, STUDY.space).staged(case.rename(root / "staged"))
+    numbers = itertools.count()
 
-    def attempt(index: int) -> None:
-        assert evaluator.run(DESIGN, root / str(index)).ok
+    def attempt() -> None:
+        assert evaluator.run(DESIGN, root / str(next(numbers))).ok
 
-    stand_in = settings["run"].split()
-    return milliseconds(attempt) - milliseconds(lambda _: subprocess.run(stand_in, cwd=root, check=True))
+    return attempt
 
 
 def main() -> None:
     # A supervisor leaves its parent's family. Adopting it brings its CPU time into our account.
     ctypes.CDLL(None).prctl(PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
     with tempfile.TemporaryDirectory() as scratch:
-        root = Path(scratch)
-        assert STUDY.evaluator and STUDY.evaluator.run(DESIGN, root / "solved").ok
-        reap_supervisors()
-        command = ["ccx", "-i", "plate"]
-        solver = milliseconds(lambda _: subprocess.run(command, cwd=root / "solved", capture_output=True, check=True))
-        print(f"CalculiX alone: {solver:.0f} ms")
-        for name, size in ("1 kB", 10**3), ("1 GB", 10**9):
-            cost = overhead(root / str(size), size)
-            print(f"overhead with a shared mesh of {name}: {cost:.1f} ms, {cost / solver:.1%}")
+        root, solved = Path(scratch), Path(scratch, "solved")
+        assert STUDY.evaluator and STUDY.evaluator.run(DESIGN, solved).ok
+        stand_in = ["cp", f"{solved}/plate.dat", f"{solved}/solver.log", "."]  # the real solver's results
+        run = partial(subprocess.run, capture_output=True, check=True)
+        sizes = {"1 kB": 10**3, "1 GB": 10**9}
+        times = medians(
+            {
+                "ccx": partial(run, ["ccx", "-i", "plate"], cwd=solved),
+                "stand-in": partial(run, stand_in, cwd=root),
+                **{name: attempts(root / name, stand_in, size) for name, size in sizes.items()},
+            }
+        )
+    print(f"CalculiX alone: {times['ccx']:.0f} ms")
+    for name in sizes:
+        overhead = times[name] - times["stand-in"]
+        print(f"overhead with a shared mesh of {name}: {overhead:.1f} ms, {overhead / times['ccx']:.1%}")
 
 
 if __name__ == "__main__":
