@@ -7,9 +7,9 @@ the pauses; where in its work a process is hit also depends on the machine. Linu
 
 import argparse
 import contextlib
-import itertools
 import os
 import random
+import signal
 import subprocess
 import sys
 import tempfile
@@ -42,6 +42,7 @@ exit {{ 3 if a > 0.9 else 0 }}
 """
 # What each victim's command line holds.
 VICTIMS = {
+    "everything": "",
     "rso": "-m rso_ray run",
     "driver actor": "ray::StudyDriver",
     "evaluator actor": "ray::Worker",
@@ -51,7 +52,7 @@ VICTIMS = {
     "raylet": "raylet/raylet ",
     "Ray's control store": "gcs/gcs_server ",
 }
-WITHOUT_RAY = ["rso", "supervisor", "solver"]
+WITHOUT_RAY = ["everything", "rso", "supervisor", "solver"]
 FAULTS = ["finished runs lost", "finished runs run again", "wrong results", "studies unfinished", "processes left"]
 PATIENCE_SECONDS = 600
 GRACE_SECONDS = 30
@@ -95,27 +96,33 @@ class Study:
         if while_solving:
             wait(lambda: self.entries("started") != started or not self.running())
         time.sleep(pause * (2 if while_solving else 6))
-        while self.running() and (found := wait(lambda: self.processes(VICTIMS[victim]) or not self.running())):
-            with contextlib.suppress(psutil.NoSuchProcess):
-                if found is True:
-                    break
-                (target := found[int(pick * len(found))]).kill()
-                with (self.root / "log").open("a") as log:
-                    print(f"--- {time.time():.2f} killed {victim} {target.pid}", file=log)
-                if target.pid == self.process.pid:
-                    self.process.wait()
-                    self.start()
-                return True
-        return False
+        outcome = wait(lambda: "ended" if not self.running() else self.strike(victim, pick) and "killed")
+        if self.process.poll() == -signal.SIGKILL:
+            self.start()
+        return outcome == "killed"
+
+    def strike(self, victim, pick):
+        if not (found := self.processes(VICTIMS[victim])):
+            return False
+        if victim == "everything":  # as in a power cut
+            wait(lambda: not [send(process, signal.SIGKILL) for process in self.frozen()])
+        elif not send(found[int(pick * len(found))], signal.SIGKILL):
+            return False
+        if victim in ("rso", "everything"):
+            self.process.wait()
+        with (self.root / "log").open("a") as log:
+            print(f"--- killed {victim} at {time.time():.2f}", file=log)
+        return True
+
+    def frozen(self):
+        return [process for process in self.processes() if send(process, signal.SIGSTOP)]
 
     def audit(self):
         wait(lambda: not self.running())
         wait(lambda: not self.processes(), GRACE_SECONDS)
-        left = self.processes()
-        for process in left:
-            with contextlib.suppress(psutil.NoSuchProcess):
-                print(f"left by {self.root.name}: {' '.join(process.cmdline())[:100]}", file=sys.stderr)
-                process.kill()
+        for process in (left := self.processes()):
+            print(f"left by {self.root.name}: {process}", file=sys.stderr)
+            send(process, signal.SIGKILL)
         counts = compare(self.entries("started"), self.entries("ended"), runs := rso.load(self.root / "run").runs)
         unfinished = self.process.wait() != 0 or len(runs) != self.budget
         return counts + Counter({"studies": 1, "studies unfinished": unfinished, "processes left": len(left)})
@@ -145,6 +152,14 @@ def exited(folder):
     return (folder / MARKER).exists() and "[-9]" not in (folder / MARKER).read_text()
 
 
+def send(process, number):
+    try:
+        process.send_signal(number)
+    except psutil.NoSuchProcess:
+        return False
+    return True
+
+
 def wait(condition, seconds=PATIENCE_SECONDS):
     deadline = time.monotonic() + seconds
     while not (value := condition()) and time.monotonic() < deadline:
@@ -156,9 +171,8 @@ def lane(root, seed, kills, budget):
     """Every third study has one worker, and so no Ray. Victims take turns, in a random order."""
     rng, counts = random.Random(seed), Counter()
     turns = {1: shuffled_forever(WITHOUT_RAY, rng), 3: shuffled_forever(VICTIMS, rng)}
-    for number, workers in enumerate(itertools.cycle([3, 1, 3])):
-        if not kills:
-            return counts
+    while kills and not counts["studies unfinished"]:
+        workers = 1 if (number := counts["studies"]) % 3 == 1 else 3
         study = Study(root / f"{seed}-{number}", rng.randrange(10**6), workers, budget if workers > 1 else budget // 5)
         while kills and study.kill(victim := next(turns[workers]), rng):
             kills -= 1
@@ -166,8 +180,7 @@ def lane(root, seed, kills, budget):
         counts += (audit := study.audit())
         faults = {fault: audit[fault] for fault in FAULTS if audit[fault]}
         print(f"{study.root.name}: {faults or 'clean'}; {kills} kills to go in this lane", file=sys.stderr)
-        if audit["studies unfinished"] and not audit["runs finished"]:
-            return counts
+    return counts
 
 
 def shuffled_forever(items, rng):
