@@ -133,8 +133,9 @@ def test_the_cluster_wants_its_token(cluster):
 def test_stopping_ends_every_node_but_no_other_ray(cluster, worker, manual, until):
     own = "RAY_TMPDIR=/run/other ray start --head --node-ip-address=192.0.2.1 --port=7000 --num-cpus=0"
     quiet = "--include-dashboard=false --ray-client-server-port=7001 --dashboard-agent-listen-port=0"
+    ours = [process for host in (cluster.head, worker) for process in host.processes("/run/tmp/ray|ray::|ray start")]
     cluster.head.run(f"{own} {quiet}")
     others = cluster.head.processes("(gcs_server|raylet) .*/run/other")
     cluster.laptop.run(manual("node.sh stop"))
-    until(lambda: not any(host.processes("/run/tmp/ray|ray::|ray start") for host in (cluster.head, worker)))
-    assert len(others) == 2 and all(process.is_running() for process in others)
+    until(lambda: not any(process.is_running() for process in ours))
+    assert ours and len(others) == 2 and all(process.is_running() for process in others)
