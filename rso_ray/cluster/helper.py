@@ -16,6 +16,7 @@ import psutil
 import ray
 from ray._private.node import Node
 
+from rso_ray.cluster.connection import RayLost
 from rso_ray.errors import RsoError
 
 _OBJECT_STORE_BYTES = 2**28  # only records pass through it
@@ -50,6 +51,9 @@ def _private_ray(cpus: int, temp: str) -> Iterator[None]:
             logging_level=logging.ERROR,
             _temp_dir=temp,
         )
+    except Exception as error:  # Ray has no narrower class for a part of it that dies this early
+        raise RayLost(f"Ray did not start ({error})") from None
+    else:
         yield
     finally:
         processes = psutil.Process().children(recursive=True)

@@ -47,7 +47,8 @@ def marked(mark):
 
 def named(process, title):
     children = psutil.Process(process.pid).children(recursive=True)
-    return [child for child in children if child.is_running() and title in " ".join(child.cmdline()[:1])]
+    everyone = psutil.process_iter(["cmdline"])  # which passes over those that end meanwhile
+    return [each for each in everyone if each in children and title in " ".join((each.info["cmdline"] or [])[:1])]
 
 
 def is_loopback(host):
@@ -134,6 +135,15 @@ def test_the_study_goes_on_by_itself_after_a_death(gated, spawn, until, victim):
         assert len(lost) == 1 and "its worker died" in lost[0]
     else:
         assert any(isinstance(record, Noted) and "new driver" in record.message for record in result.ledger.records)
+
+
+@pytest.mark.slow
+def test_the_study_goes_on_by_itself_when_ray_dies_while_it_starts(gated, spawn, until):
+    study = gated(gated=False)
+    process = spawn("-m", "rso_ray", "run", study.file, "--out", study.out, "--workers", 2)
+    until(lambda: named(process, "raylet"))[0].kill()
+    assert "Starting a new driver" in process.communicate()[1] and process.returncode == 0
+    assert len(study.solved()) == 3
 
 
 @pytest.mark.slow
