@@ -51,7 +51,8 @@ class Driver:
                 break
             dispatched = has_work and (yield from self._dispatch())
             events = self._pool.wait(0 if dispatched else POLL_SECONDS)
-            yield from self._receive(events)
+            if events or not dispatched:  # each step is a round trip to the journal's writer
+                yield from self._receive(events)
         yield from self._record([*self._proposer.recommend(), stop])
         for run in self._ledger.front:
             if run.attempts and self._keep != "none":

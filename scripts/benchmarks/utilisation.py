@@ -23,7 +23,7 @@ def sleeper(x: Design) -> dict[str, float]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--workers", type=int, default=64)
-    parser.add_argument("--budget", type=int, default=640)
+    parser.add_argument("--budget", type=int, default=720)
     parser.add_argument("--method", default="auto")
     settings = vars(parser.parse_args())
     with tempfile.TemporaryDirectory() as out:
