@@ -14,6 +14,8 @@ from rso_ray.space import Array, Indices
 
 SHARED_SHARE = 0.25
 
+_warped, _slope = compiled(warp.warped), compiled(warp.slope)
+
 
 class Runs(NamedTuple):
     """`codes` has a row per variable, and `y` is sorted. `first` and `second` list the pairs of runs, row by row."""
@@ -95,7 +97,7 @@ def _log_likelihood(sums: Sums, shared: Array, runs: Runs) -> float:
         for k in range(i + 1):
             matrix[i, k] = row[k] + scales[4] * bowls[i] * bowls[k]
         matrix[i, i] += nugget
-    matrix[n, :n], matrix[n + 1, :n] = 1.0, warp.warped(runs.y, bend)
+    matrix[n, :n], matrix[n + 1, :n] = 1.0, _warped(runs.y, bend)
     matrix[n, n] = matrix[n + 1, n + 1] = 1e100
     try:
         factor = np.linalg.cholesky(matrix)
@@ -105,5 +107,5 @@ def _log_likelihood(sums: Sums, shared: Array, runs: Runs) -> float:
     residual = white - (ones * white).sum() / (ones**2).sum() * ones
     fit = np.log((ones**2).sum()) + (n - 1) * np.log((residual**2).sum())
     # The two extremes only set the scale; their slopes would let an ever sharper bend win.
-    jacobian = np.log(warp.slope(runs.y[1:-1], bend)).sum() * (n - 1) / max(n - 2, 1)
+    jacobian = np.log(_slope(runs.y[1:-1], bend)).sum() * (n - 1) / max(n - 2, 1)
     return jacobian - fit / 2 - np.log(np.diag(factor)[:n]).sum()

@@ -50,6 +50,10 @@ class Posterior:
         return self._draw(self.shared.mean(axis=0), self._shares.mean(axis=0))
 
     @property
+    def least_nugget(self) -> float:
+        return min(map(prior.nugget, self.shared))
+
+    @property
     def state(self) -> Array:
         """Where the chain stopped: `shared`, then the column and the row of each variable that is in."""
         included = ~np.isnan(self.own[-1, :, 0])

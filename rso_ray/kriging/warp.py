@@ -4,7 +4,6 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from rso_ray.jit import compiled
 from rso_ray.space import Array
 
 
@@ -12,26 +11,21 @@ from rso_ray.space import Array
 class Warp:
     """A `bend` (t) above 0 compresses high values, and one below 0 low values. Outside 0 to 1 it goes on straight."""
 
-    bend: float
+    bend: float = 0.0
 
     def __call__(self, y: Array) -> Array:
         inside = np.clip(y, 0, 1)
-        return warped.py_func(inside, self.bend) + (y - inside) * self._slope(inside)
+        return warped(inside, self.bend) + (y - inside) * slope(inside, self.bend)
 
     def inverse(self, z: Array) -> Array:
         inside = np.clip(z, 0, 1)
         y = np.expm1(self.bend * inside) / np.expm1(self.bend) if self.bend else inside
-        return y + (z - inside) / self._slope(y)
-
-    def _slope(self, y: Array) -> Array:
-        return slope.py_func(y, self.bend)
+        return y + (z - inside) / slope(y, self.bend)
 
 
-@compiled
 def warped(y: Array, bend: float) -> Array:
     return np.log1p(np.expm1(bend) * y) / bend if bend else y * 1.0
 
 
-@compiled
 def slope(y: Array, bend: float) -> Array:
     return np.expm1(bend) / bend / (1 + np.expm1(bend) * y) if bend else np.ones_like(y)

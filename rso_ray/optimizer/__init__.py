@@ -1,7 +1,7 @@
 """The optimizer: select → Kriging → infill → refill, from the runs so far to the next design."""
 
 from rso_ray.optimizer.methods import METHODS, Method
+from rso_ray.optimizer.model import Model, Sample
 from rso_ray.optimizer.optimizer import Optimizer, Proposal, Recommendation
-from rso_ray.optimizer.surrogates import Model, Sample
 
 __all__ = ["METHODS", "Method", "Model", "Optimizer", "Proposal", "Recommendation", "Sample"]

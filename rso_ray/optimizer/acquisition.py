@@ -7,14 +7,14 @@ from scipy.special import log_ndtr
 
 from rso_ray import pareto
 from rso_ray.infill.criteria import log_volume_improvement
-from rso_ray.optimizer.beliefs import Beliefs
+from rso_ray.optimizer.model import Beliefs
 from rso_ray.optimizer.evidence import Evidence
 from rso_ray.space import Array
 
 MAX_BOXES = 200
 
 
-def acquisition(beliefs: Beliefs, evidence: Evidence, doubt: float, margin=0.0) -> Callable[[Array], Array]:
+def acquisition(beliefs: Beliefs, evidence: Evidence, doubt: float) -> Callable[[Array], Array]:
     """The log worth of rows of codes. `doubt` scales the objectives' standard deviations."""
     objectives = list(beliefs.objectives.values())
     hurdles = [*beliefs.limits, *([beliefs.failure] if beliefs.failure else [])]
@@ -25,10 +25,10 @@ def acquisition(beliefs: Beliefs, evidence: Evidence, doubt: float, margin=0.0) 
         total = np.zeros(len(codes))
         if boxes is not None:
             means, sds = np.array([belief.predict(codes) for belief in objectives]).swapaxes(0, 1)
-            total += log_volume_improvement(means, doubt * sds, boxes[0], boxes[1] - margin)
+            total += log_volume_improvement(means, doubt * sds, *boxes)
         for belief, threshold in zip(hurdles, thresholds, strict=True):
             mean, sd = belief.predict(codes)
-            total += log_ndtr((threshold - mean) / (doubt * sd))
+            total += log_ndtr((threshold - mean) / sd)
         return total
 
     return worth

@@ -7,17 +7,16 @@ import numpy as np
 from rso_ray.goal import Goal
 from rso_ray.infill.search import GeneticSearch, Landscape
 from rso_ray.optimizer.acquisition import acquisition
-from rso_ray.optimizer.basins import worked_out
-from rso_ray.optimizer.beliefs import Beliefs, strongest
 from rso_ray.optimizer.evidence import Evidence
+from rso_ray.optimizer.learning import strongest
 from rso_ray.optimizer.methods import Method
-from rso_ray.space import Array, Indices, Space
+from rso_ray.optimizer.model import Beliefs
 from rso_ray.tune import T
+from rso_ray.space import Array, Indices, Space
 
 SEEDS = 8
-GREEDY_DOUBT = T.get("gd", 0.1)
-PENDING_RADIUS, KNOWN_RADIUS = 0.02, 1e-5
-FORBIDDEN = 1e15  # outweighs any worth
+PENDING_RADIUS, KNOWN_RADIUS = T.get("pr", 0.05), 1e-5
+UNWANTED, FORBIDDEN = 1e3, 1e4  # penalties that outweigh any score
 RANDOM_BATCHES, BATCH = 20, 64
 MAX_ENUMERATED = 100_000
 
@@ -31,23 +30,12 @@ def promising(
     ruled = {name for rule in goal.rules for name in rule.names}
     columns = np.flatnonzero((relevance > 0) | [variable.name in ruled for variable in space.free])
     crowded = _crowding(evidence, columns)
-    basins = None
-    if method.greed and len(beliefs.objectives) == 1 and evidence.feasible.any() and rng.random() < T.get("esc", .5):
-        [(i, belief)] = beliefs.objectives.items()
-        ok = evidence.feasible
-        basins = worked_out(evidence.codes[ok], belief.warp(evidence.costs[ok, i]), space.levels, belief.relevance, rng)
-        if T.get("debug"): print("heads", len(basins.centres))
-        if len(basins.centres):
-            out = ~basins.contain(evidence.codes)
-            evidence = Evidence(evidence.codes[out], evidence.costs[out], evidence.excesses[out], evidence.failed, evidence.pending[~basins.contain(evidence.pending)])
-        else:
-            basins = None
+    step = method.stance(beliefs, evidence, rng)
+    if step.avoid:
+        evidence = evidence.without(step.avoid.contain)
     leaders = evidence.leaders(SEEDS, rng)
     background = method.refill(space, leaders[0], rng)
-    c = evidence.costs[:, 0]
-    stall = len(c) - 1 - np.argmax(c <= c.min() + T.get("stol", 1e-4) * (np.median(c) - c.min()))
-    greedy = rng.random() < method.greed * T.get("gdec", .8) ** stall
-    worth = acquisition(beliefs, evidence, GREEDY_DOUBT if greedy else min(T.get("ed", 1.0) * (1 + T.get("eg", .2) * stall * rng.random()), 4), 0 if greedy else T.get("xi", 0))
+    worth = acquisition(beliefs, evidence, step.doubt)
 
     def complete(partial: Array) -> Array:
         codes = np.tile(background, (len(partial), 1))
@@ -57,8 +45,9 @@ def promising(
     def score(partial: Array) -> Array:
         codes = complete(partial)
         excess = goal.rule_excess(codes)
-        value = np.maximum(worth(codes), -FORBIDDEN / 2) - T.get("crowd", 1e4) * (crowded(partial) | (basins.contain(codes) if basins else False))
-        return np.where(excess > 0, -FORBIDDEN * (2 + np.log1p(excess)), value)
+        unwanted = crowded(partial) | (step.avoid.contain(codes) if step.avoid else False)
+        value = np.arcsinh(worth(codes)) - UNWANTED * unwanted  # squashed, since a log worth has no floor
+        return np.where(excess > 0, -FORBIDDEN * (1 + np.log1p(excess)), value)
 
     # Even a variable of little relevance gets mutated now and then.
     attention = np.sqrt(relevance[columns]) + 0.3 * np.sqrt(relevance[columns]).mean()

@@ -1,5 +1,6 @@
 """What is known so far, as arrays."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -30,6 +31,10 @@ class Evidence:
         dominated = np.ones(len(self.codes), bool)
         dominated[self.feasible] = ~pareto.front(self.costs[self.feasible])
         return np.lexsort([self.costs[:, 0], dominated, violation])
+
+    def without(self, unwanted: Callable[[Array], Mask]) -> "Evidence":
+        kept, pending = ~unwanted(self.codes), self.pending[~unwanted(self.pending)]
+        return Evidence(self.codes[kept], self.costs[kept], self.excesses[kept], self.failed, pending)
 
     def leaders(self, count: int, rng: np.random.Generator) -> Array:
         """The best codes. A front has no best, so its members come in random order."""

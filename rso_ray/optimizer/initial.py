@@ -1,26 +1,25 @@
-"""Initial designs: the codes to try before a model can be fitted."""
+"""Initial designs: the codes to try, in order, until a model can be fitted. Random ones follow if they run out."""
 
 from collections.abc import Callable
 from typing import TypeAlias
 
 import numpy as np
-import pydoe
 
 from rso_ray.space import Array, Space
-from rso_ray.tune import T
 
 Initial: TypeAlias = Callable[[Space, np.random.Generator], Array]
 
-RUNS = 5
+HYPERCUBE_SIZES = (3, 5, 8, 16, 32)  # one worker uses the first; more workers go on while they wait for results
 
 
 def random_points(space: Space, rng: np.random.Generator) -> Array:
-    return space.sample(RUNS, rng)
+    return space.sample(5, rng)
 
 
-def centred_hypercube(space: Space, rng: np.random.Generator) -> Array:
-    """The middle of every range, then a Latin hypercube."""
-    unit = pydoe.lhs(len(space.free), samples=T.get("n0", 3), seed=rng)
-    if T.get("centre", 1):
-        unit[0, space.levels == 0] = 0.5
+def centred_hypercubes(space: Space, rng: np.random.Generator) -> Array:
+    """Latin hypercubes, with the first point moved to the middle of every range."""
+    import pydoe  # slow to import, and a study that is under way never gets here
+
+    unit = np.vstack([pydoe.lhs(len(space.free), samples=size, seed=rng) for size in HYPERCUBE_SIZES])
+    unit[0, space.levels == 0] = 0.5
     return space.spread(unit)

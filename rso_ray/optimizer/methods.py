@@ -7,27 +7,26 @@ from typing import Any
 
 from rso_ray.errors import InputError
 from rso_ray.infill.search import GeneticSearch, Search, differential_evolution
-from rso_ray.optimizer import initial, refill, surrogates
+from rso_ray.optimizer import initial, refill, stance, surrogates
 from rso_ray.optimizer.initial import Initial
+from rso_ray.optimizer.model import Surrogate
 from rso_ray.optimizer.refill import Refill
-from rso_ray.optimizer.surrogates import Surrogate
+from rso_ray.optimizer.stance import Stance
 from rso_ray.selection import SELECTORS, Selector
 from rso_ray.tune import T
 
 
 @dataclass(frozen=True)
 class Method:
-    """The defaults are the paper's plain Kriging. With no surrogate, every design comes from `initial`.
-
-    `greed` is the share of steps that all but ignore the model's uncertainty.
-    """
+    """The defaults are the paper's plain Kriging. With no surrogate, every design is random."""
 
     selector: Selector | None = None
     surrogate: Surrogate | None = surrogates.gaussian_kriging
     infill: Search = GeneticSearch()  # noqa: RUF009 (frozen)
     refill: Refill = refill.uniform
     initial: Initial = initial.random_points
-    greed: float = 0.0
+    initial_runs: int = 5
+    stance: Stance = stance.steady
     max_variables: int | None = None
 
 
@@ -36,8 +35,9 @@ METHODS: dict[str, Method] = {
         surrogate=surrogates.sparse_kriging,
         infill=GeneticSearch(T.get("gen", 6), T.get("ch", 100), T.get("surv", 8), T.get("pol", 12), T.get("rs", 0.2)),
         refill=refill.partly_uniform,
-        initial=initial.centred_hypercube,
-        greed=T.get("greed", 0.6),
+        initial=initial.centred_hypercubes,
+        initial_runs=3,
+        stance=stance.adaptive,
     ),
     "sbo": Method(),
     **{name: Method(selector) for name, selector in SELECTORS.items()},

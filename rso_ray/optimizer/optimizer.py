@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import cache
+from functools import cache, cached_property
 from numbers import Integral
 from typing import Any
 
@@ -13,8 +13,8 @@ from rso_ray.errors import InputError, SpaceExhausted
 from rso_ray.goal import Goal
 from rso_ray.infill.search import differential_evolution
 from rso_ray.optimizer import candidates, methods
-from rso_ray.optimizer.beliefs import Beliefs, State, Trace, learn
 from rso_ray.optimizer.evidence import Evidence
+from rso_ray.optimizer.learning import State, Trace, learn, noisy_objective
 from rso_ray.optimizer.methods import Method
 from rso_ray.space import Array, Space
 from rso_ray.variables import Design, Integer, Value
@@ -87,7 +87,6 @@ class Optimizer:
         self._taken: set[bytes] = set()
         self._proposals = 0
         self._state: State = {}
-        self._initial_runs = len(self._initial_block(0))
 
     def ask(self) -> Design:
         """The next design to evaluate. Raises SpaceExhausted if none is left."""
@@ -112,30 +111,40 @@ class Optimizer:
     def propose(self) -> Proposal:
         """Like `ask`, with an account of how the design was chosen."""
         rng, trace = self._rng(_PROPOSAL, self._proposals), Trace()
-        x, selected = None, ()
-        started = len(self._taken) >= self._initial_runs and len(self._succeeded) + len(self._failed) >= MIN_RESULTS
-        if started and self.method.surrogate is not None:
+        x: Design | None = None
+        selected: tuple[str, ...] = ()
+        if len(self._taken) < self.method.initial_runs or len(self._succeeded) + len(self._failed) < MIN_RESULTS:
+            x = self._first_new(self._initial) if self.space.free else None
+        elif self.method.surrogate is not None:
             x, selected = self._by_model(trace, rng)
-        else:
-            block, row = divmod(self._proposals, self._initial_runs)
-            x = self._first_new(self._initial_block(block)[[row]])
         if x is None:
             x = self._first_new(candidates.arbitrary(self.goal, rng))
         if x is None:
             allowed = " that keeps the constraints on the variables" if self.goal.rules else ""
             raise SpaceExhausted(f"no new design{allowed} is left after {len(self._taken)}")
         self._reserve(x, trace.state)
-        seconds = (trace.seconds[stage] for stage in ("selection", "fit", "infill"))
-        return Proposal(x, selected, "; ".join(dict.fromkeys(trace.fallbacks)), *seconds, self._state)  # type: ignore[arg-type]
+        fallback, seconds = "; ".join(dict.fromkeys(trace.fallbacks)), trace.seconds
+        return Proposal(x, selected, fallback, seconds["selection"], seconds["fit"], seconds["infill"], trace.state)
 
     def recommend(self) -> Recommendation | None:
         """The feasible run that the model believes best, if the objective is noisy; otherwise None."""
-        return None
+        evidence = self._evidence()
+        if len(self.goal.objectives) > 1 or not evidence.feasible.any():
+            return None
+        with _blas().limit(limits=1):
+            belief = noisy_objective(evidence, self.method, self.space.levels, self._state, self._rng(_RECOMMENDATION, 0))
+            if belief is None:
+                return None
+            means = belief.predict(evidence.codes)[0]
+        row = np.where(evidence.feasible, means, np.inf).argmin()
+        low, cost, high = belief.unwarp(means[row] + belief.model.noise * np.array([-1, 0, 1]))
+        predicted = {self.goal.objectives[0]: float(self.goal.signs[0] * cost)}
+        return Recommendation(self._succeeded[row][0], predicted, float(high - low) / 2)
 
     def _by_model(self, trace: Trace, rng: np.random.Generator) -> tuple[Design | None, tuple[str, ...]]:
         evidence = self._evidence()
         with _blas().limit(limits=1):  # the matrices are small, and the solvers need the cores
-            beliefs = self._learn(evidence, trace, rng)
+            beliefs = learn(evidence, self.method, self.space.levels, self._state, trace, rng)
             if not beliefs.all:
                 trace.fallbacks.append("no output has varied yet: a random design")
                 return None, ()
@@ -145,9 +154,6 @@ class Optimizer:
         if x is None:
             trace.fallbacks.append("the search found no new design: a random one")
         return x, tuple(self.space.free[column].name for column in columns)
-
-    def _learn(self, evidence: Evidence, trace: Trace, rng: np.random.Generator) -> Beliefs:
-        return learn(evidence, self.method, self.space.levels, self._state, trace, rng)
 
     def _evidence(self) -> Evidence:
         def matrix(rows: list[Array], width: int = len(self.space.free)) -> Array:
@@ -177,10 +183,9 @@ class Optimizer:
         self._proposals += 1
         self._state = state or self._state
 
-    def _initial_block(self, block: int) -> Array:
-        if not self.space.free:
-            return np.empty((1, 0))
-        return self.method.initial(self.space, self._rng(_INITIAL, block))
+    @cached_property
+    def _initial(self) -> Array:
+        return self.method.initial(self.space, self._rng(_INITIAL, 0))
 
     def _rng(self, stream: int, index: int) -> np.random.Generator:
         return np.random.default_rng([self.seed, stream, index])

@@ -1,49 +1,16 @@
 """Surrogates: from the runs so far to a model of one output."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
-from typing import TypeAlias
 
 import numpy as np
 
 from rso_ray.kriging import gaussian
 from rso_ray.kriging.features import Features
 from rso_ray.kriging.model import MAX_FITTED_RUNS, MAX_KNOWN_RUNS, Kriging, telling_rows
-from rso_ray.space import Array, Indices
+from rso_ray.optimizer.model import Model, Sample
+from rso_ray.space import Array
 from rso_ray.tune import T
 
-
-
-@dataclass(frozen=True)
-class Sample:
-    """One output at the runs so far. `y` runs from 0 to 1, and the model may use only `columns` of the codes.
-
-    `open_codes` have no value: they are running, or failed. `warm` is the `state` of the last model, or empty.
-    """
-
-    codes: Array
-    y: Array
-    levels: Indices
-    columns: Indices
-    open_codes: Array
-    warm: Array
-
-
-@dataclass(frozen=True)
-class Model:
-    """`predict` maps rows of codes to the mean and variance of `warp(y)`, where `warp` is increasing.
-
-    `relevance` weighs each free variable, with 0 for one that the model dropped; by default all count the same.
-    """
-
-    predict: Callable[[Array], tuple[Array, Array]]
-    warp: Callable[[Array], Array] = np.asarray
-    relevance: Array | None = None
-    noise: float = 0.0
-    state: Array = field(default_factory=lambda: np.empty(0))
-
-
-Surrogate: TypeAlias = Callable[[Sample, np.random.Generator], Model]
 
 
 def gaussian_kriging(sample: Sample, rng: np.random.Generator) -> Model:
@@ -70,7 +37,7 @@ def sparse_kriging(sample: Sample, rng: np.random.Generator) -> Model:
     found = posterior.sample(sample.codes, sample.y, sample.levels, rng, sample.columns, sample.warm, moves, T.get("keep", 8))
     rows = telling_rows(sample.y, MAX_KNOWN_RUNS, rng)
     kriging = found.mean.condition(sample.codes[rows], sample.y[rows])
-    noise = np.sqrt(found.mean.nugget * kriging.solution.variance)
+    noise = np.sqrt(found.least_nugget * kriging.solution.variance)
     return Model(_predictor(kriging, sample), found.mean.warp, found.mean.kernel.relevance(), noise, found.state)
 
 

@@ -1,19 +1,22 @@
-"""A model for each objective, for each limit and for failure, each on variables of its own."""
+"""Fit a model for each objective, for each limit and for failure, each on variables of its own."""
 
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import TypeAlias
 
 import numpy as np
 
 from rso_ray.optimizer.evidence import Evidence
 from rso_ray.optimizer.methods import Method
-from rso_ray.optimizer.surrogates import Model, Sample
+from rso_ray.optimizer.model import Belief, Beliefs, Sample, unit
 from rso_ray.space import Array, Indices
 
 State: TypeAlias = dict[str, list[float]]
+
+NOISE_RUNS, NOISE_FITS = 20, 20
+NOISE_FLOOR = 0.003  # of the objective's range
 
 
 @dataclass
@@ -31,46 +34,6 @@ class Trace:
             yield
         finally:
             self.seconds[stage] += time.thread_time() - start
-
-
-@dataclass(frozen=True)
-class Belief:
-    """A model of values that were seen from `low` to `high`. `relevance` sums to 1."""
-
-    model: Model
-    low: float
-    high: float
-    relevance: Array
-
-    def warp(self, values: Array | float) -> Array:
-        """Values on the scale that the model predicts."""
-        return self.model.warp(unit(np.asarray(values), self.low, self.high))
-
-    def predict(self, codes: Array) -> tuple[Array, Array]:
-        """The mean and standard deviation."""
-        mean, variance = self.model.predict(codes)
-        return mean, np.sqrt(np.maximum(variance, 1e-300))
-
-
-@dataclass(frozen=True)
-class Beliefs:
-    """`objectives` is keyed by column of the costs. Each of `limits` should come out at or below 0.
-
-    An output that has never varied has no model.
-    """
-
-    objectives: dict[int, Belief]
-    limits: list[Belief]
-    failure: Belief | None
-
-    @property
-    def all(self) -> list[Belief]:
-        return [*self.objectives.values(), *self.limits, *([self.failure] if self.failure else [])]
-
-
-def unit(values: Array, low: float, high: float) -> Array:
-    # Single precision hides the rounding by which an objective differs from a scaled or shifted copy of itself.
-    return np.clip((values / 2 - low / 2) / (high / 2 - low / 2), -1e30, 1e30).astype(np.float32).astype(float)
 
 
 def strongest(scores: Array, count: int | None) -> Array:
@@ -105,6 +68,22 @@ def learn(
     fate = np.repeat([-1.0, 1.0], [len(codes), len(failed)])
     failure = fit("failure", np.vstack([codes, failed]), fate, evidence.pending[:0])
     return Beliefs({i: b for i, b in enumerate(objectives) if b}, [b for b in limits if b], failure)
+
+
+def noisy_objective(
+    evidence: Evidence, method: Method, levels: Indices, warm: State, rng: np.random.Generator
+) -> Belief | None:
+    """The objective's model, if refit after refit finds noise. One fit can mistake an effect it has missed for noise."""
+    if len(evidence.codes) < NOISE_RUNS:
+        return None
+    alone = replace(evidence, excesses=evidence.excesses[:, :0], failed=evidence.failed[:0])
+    for _ in range(NOISE_FITS):
+        trace = Trace()
+        belief = learn(alone, method, levels, warm, trace, rng).objectives.get(0)
+        if belief is None or belief.model.noise < NOISE_FLOOR:
+            return None
+        warm = trace.state
+    return belief
 
 
 def _select(method: Method, codes: Array, levels: Indices, y: Array, trace: Trace, rng: np.random.Generator) -> Array:
