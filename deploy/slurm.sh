@@ -29,11 +29,13 @@ until grep -qsx "$RAY_ADDRESS" "$RAY_TMPDIR/ray/ray_current_cluster"; do
   sleep 1
 done
 
+# Seeing Slurm's variables, a solver's mpirun would take one slot on each of the job's nodes.
+# shellcheck disable=SC2016  # they are expanded on the node
+worker='cpus=$SLURM_CPUS_ON_NODE; unset "${!SLURM_@}" "${!PMI@}"; exec "$@" --num-cpus="$cpus"'
 # The study outlives a failed node, but stops with the last.
 {
-  # shellcheck disable=SC2016  # each node counts its own CPUs
   srun --whole --cpu-bind=none --no-kill --kill-on-bad-exit=0 --wait=0 \
-    bash -c 'exec "$@" --num-cpus="$SLURM_CPUS_ON_NODE"' worker "${node[@]}" --address="$RAY_ADDRESS" >/dev/null || true
+    bash -c "$worker" worker "${node[@]}" --address="$RAY_ADDRESS" >/dev/null || true
   kill $$
 } &
 

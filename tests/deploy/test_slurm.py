@@ -54,6 +54,8 @@ def test_a_job_that_runs_out_of_time_stops_cleanly_and_the_next_goes_on(network,
     first = laptop.start(submit, shared)
     until(lambda: sum(len(host.ledger("started")) for host in nodes) == 10 or first.poll() is not None)
     until(lambda: len(rso.load(out).runs) == 6)
+    solver = network.worker.processes("bin/ccx")[0]
+    assert not [name for name in solver.environ() if name.startswith("SLURM_")], "mpirun would obey them"
     laptop.run(SLURM + "scancel --batch --signal=TERM 1")  # what Slurm sends ahead of the time limit
     assert first.wait(600) == 143
     assert [record.reason for record in rso.load(out).ledger.records if isinstance(record, Stopped)] == ["interrupted"]
