@@ -42,7 +42,7 @@ sleep infinity & wait
 # Notes each run in the host's own ledger. While ~/hold exists, runs after the third wait.
 CCX = """#!/bin/sh
 echo "$PWD" >> ~/started
-[ "$(wc -l < ~/started)" -le 3 ] || while [ -e ~/hold ]; do sleep 0.1; done
+head -n 3 ~/started | grep -qxF "$PWD" || while [ -e ~/hold ]; do sleep 0.1; done
 /usr/bin/ccx "$@" && echo "$PWD" >> ~/solved
 """
 

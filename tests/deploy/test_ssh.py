@@ -12,7 +12,7 @@ from rso_ray.journal import segment_paths
 pytestmark = [pytest.mark.ray, pytest.mark.slow, pytest.mark.needs("ccx", "ip", "rsync", "sshd", "unshare")]
 
 SSHD = "/usr/sbin/sshd -D -e -f /dev/null -h ~/.ssh/host -o PasswordAuthentication=no -o StrictModes=no"
-# By default Ray gives a silent node a minute, and its autoscaler waits half a minute more.
+# By default Ray gives a silent node a minute, and its autoscaler half a minute. RSO_TEST_PATIENT_RAY=1 keeps that.
 IMPATIENT = """
 export RAY_health_check_timeout_ms=5000 RAY_health_check_failure_threshold=2 RAY_gcs_rpc_server_reconnect_timeout_s=20
 export AUTOSCALER_HEARTBEAT_TIMEOUT_S=12 AUTOSCALER_UPDATE_INTERVAL_S=2
@@ -72,7 +72,7 @@ def test_a_job_brings_its_git_ignored_mesh_and_goes_on_after_a_stop(cluster, wor
     (worker.home / "hold").touch()
     first = cluster.laptop.start(manual("ray job submit").replace("submit", "submit --submission-id first", 1))
     until(lambda: len(worker.ledger("started")) > 3 or first.poll() is not None)
-    until(lambda: len(worker.ledger("solved")) == len(worker.ledger("started")) - len(worker.processes("bin/ccx")))
+    until(lambda: len(rso.load(cluster.head.home / "runs/plate-job").runs) == 3)
     cluster.laptop.run("ray job stop --address http://127.0.0.1:8265 first")
     until(lambda: not worker.processes("ccx|ray::Worker") and not cluster.head.processes("rso run|cluster.helper"))
     (worker.home / "hold").unlink()
@@ -133,7 +133,7 @@ def test_the_cluster_wants_its_token(cluster):
 def test_stopping_ends_every_node_but_no_other_ray(cluster, worker, manual, until):
     own = "RAY_TMPDIR=/run/other ray start --head --node-ip-address=192.0.2.1 --port=7000 --num-cpus=0"
     quiet = "--include-dashboard=false --ray-client-server-port=7001 --dashboard-agent-listen-port=0"
-    ours = [process for host in (cluster.head, worker) for process in host.processes("/run/tmp/ray|ray::|ray start")]
+    ours = [process for host in (cluster.head, worker) for process in host.processes("gcs_server |raylet |ray start")]
     cluster.head.run(f"{own} {quiet}")
     others = cluster.head.processes("(gcs_server|raylet) .*/run/other")
     cluster.laptop.run(manual("node.sh stop"))
