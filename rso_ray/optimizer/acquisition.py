@@ -14,14 +14,14 @@ from rso_ray.space import Array
 MAX_BOXES = 200
 
 
-def acquisition(beliefs: Beliefs, evidence: Evidence, doubt: float) -> Callable[[Array], Array]:
-    """The log worth of rows of codes. `doubt` scales the objectives' standard deviations."""
+def acquisition(beliefs: Beliefs, evidence: Evidence) -> Callable[[Array, float], Array]:
+    """The log worth of rows of codes, given a `doubt` that scales the objectives' standard deviations."""
     objectives = list(beliefs.objectives.values())
     hurdles = [*beliefs.limits, *([beliefs.failure] if beliefs.failure else [])]
     thresholds = [belief.warp(0.0) for belief in hurdles]
     boxes = _open_boxes(beliefs, evidence) if objectives and evidence.feasible.any() else None
 
-    def worth(codes: Array) -> Array:
+    def worth(codes: Array, doubt: float) -> Array:
         total = np.zeros(len(codes))
         if boxes is not None:
             means, sds = np.array([belief.predict(codes) for belief in objectives]).swapaxes(0, 1)

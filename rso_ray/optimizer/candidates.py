@@ -35,25 +35,33 @@ def promising(
         evidence = evidence.without(step.avoid.contain)
     leaders = evidence.leaders(SEEDS, rng)
     background = method.refill(space, leaders[0], rng)
-    worth = acquisition(beliefs, evidence, step.doubt)
+    worth = acquisition(beliefs, evidence)
 
     def complete(partial: Array) -> Array:
         codes = np.tile(background, (len(partial), 1))
         codes[:, columns] = partial
         return codes
 
-    def score(partial: Array) -> Array:
+    def score(doubt: float, partial: Array) -> Array:
         codes = complete(partial)
         excess = goal.rule_excess(codes)
         unwanted = crowded(partial) | (step.avoid.contain(codes) if step.avoid else False)
-        value = np.arcsinh(worth(codes)) - UNWANTED * unwanted  # squashed, since a log worth has no floor
+        value = np.arcsinh(worth(codes, doubt)) - UNWANTED * unwanted  # squashed, since a log worth has no floor
         return np.where(excess > 0, -FORBIDDEN * (1 + np.log1p(excess)), value)
 
     # Even a variable of little relevance gets mutated now and then.
     attention = np.sqrt(relevance[columns]) + 0.3 * np.sqrt(relevance[columns]).mean()
     subspace = space if len(columns) == len(space.free) else Space(space.free[column] for column in columns)
-    landscape = Landscape(subspace, score, leaders[:, columns], attention / attention.sum())
-    return complete(method.infill(landscape, rng)), columns
+
+    def search(doubt: float) -> Array:
+        landscape = Landscape(subspace, lambda part: score(doubt, part), leaders[:, columns], attention / attention.sum())
+        return complete(method.infill(landscape, rng))
+
+    codes = search(step.doubt)
+    # A greedy step is wasted unless the mean itself, and not the doubt, promises most of the gain.
+    if step.doubt < 1 and worth(codes[:1], 1e-6) < worth(codes[:1], 1.0) + np.log(T.get("sure", 0.5)):
+        codes = search(1.0)
+    return codes, columns
 
 
 def arbitrary(goal: Goal, rng: np.random.Generator) -> Iterator[Array]:

@@ -36,7 +36,7 @@ METHODS: dict[str, Method] = {
         infill=GeneticSearch(T.get("gen", 6), T.get("ch", 100), T.get("surv", 8), T.get("pol", 12), T.get("rs", 0.2)),
         refill=refill.partly_uniform,
         initial=initial.centred_hypercubes,
-        initial_runs=3,
+        initial_runs=T.get("n0", 3),
         stance=stance.adaptive,
     ),
     "sbo": Method(),

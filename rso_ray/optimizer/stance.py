@@ -12,9 +12,9 @@ from rso_ray.optimizer.model import Beliefs
 from rso_ray.tune import T
 
 GREED, GREED_DECAY, GREEDY_DOUBT = T.get("greed", 0.6), T.get("gdec", 0.8), T.get("gd", 0.1)
-DOUBT_GROWTH, MAX_DOUBT = T.get("eg", 0.2), T.get("md", 4.0)
+DOUBT_GROWTH, MAX_DOUBT = T.get("eg", 0.1), T.get("md", 4.0)
 ESCAPE_SHARE = T.get("esc", 0.6)
-GRACE = T.get("grace", 4)
+GRACE = T.get("grace", 5)
 GAIN = 1e-4  # of the gap from the best run to the median one
 
 
