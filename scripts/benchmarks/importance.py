@@ -47,16 +47,20 @@ BOREHOLE = [
     (1120, 1680),
     (9855, 12045),
 ]
+SYNTHETIC = [
+    *("branin2_100", "hartmann6_50", "ackley5_40", "rosenbrock6_30", "styblinski6_30", "rastrigin4_20"),
+    *("goldstein2_20", "ellipsoid12", "cone40", "terraces6_25", "counts8_24", "materials6_20", "ring12_30"),
+]
 FUNCTIONS = {
     **paper.FUNCTIONS,
-    **{name: function for name, function in synthetic.FUNCTIONS.items() if len(function.space) >= 10},
+    **{name: synthetic.FUNCTIONS[name] for name in SYNTHETIC},
     "ishigami3_15": hide(ishigami, reals((-np.pi, np.pi)) * 3, 15, np.nan, "Ishigami's function"),
     "sobol_g6_20": hide(sobol_g, reals((0, 1)) * 6, 20, 0, "Sobol's g-function"),
     "borehole8_20": hide(borehole, reals(*BOREHOLE), 20, np.nan, "flow through a borehole"),
 }
 # The constants in rso_ray/explain were chosen on these, with seeds from 100 up.
 TUNED_ON = [
-    *("linketal06dec", "linketal06sin", "moon10hd", "moon10hdc1", "oakoh04", "hartmann6_40"),
+    *("linketal06dec", "linketal06sin", "moon10hd", "moon10hdc1", "oakoh04"),
     *("rosenbrock6_30", "rastrigin4_20", "cone40", "terraces6_25", "materials6_20"),
 ]
 
