@@ -1,5 +1,6 @@
 """Predictions around the best design, checked against the functions themselves."""
 
+import numpy as np
 import pytest
 
 import rso_ray as rso
@@ -69,3 +70,12 @@ def test_there_is_no_way_back_to_a_baseline_that_is_the_best():
     result = study(lambda x: x["x1"], box(2), baseline={"x1": 0, "x2": 0})
     assert result.explanation.nearby.shortcut is None
     assert "no run has beaten it" in result.report().read_text("utf-8")
+
+
+def test_under_noise_predictions_start_from_the_recommended_run_without_its_luck():
+    rng = np.random.default_rng(0)
+    result = rso.minimize(lambda x: 10 * (x["x1"] - 0.3) ** 2 + 0.2 * rng.normal(), box(2), 50)
+    start = result.explanation.nearby.run
+    assert (start.id, start.y) == (result.recommended.id, result.recommendation.predicted["y"])
+    assert abs(start.y) < abs(result.best.y)
+    assert f"The model recommends design {start.id}," in result.report().read_text("utf-8")
