@@ -134,8 +134,8 @@ def _left_out(codes: Array, y: Array, levels: Indices, rng: np.random.Generator)
 
 def _correlated(y: Array, predicted: Array) -> bool:
     """Ranks miss a good fit when most runs are nearly tied at the best, and values miss one when the tail is heavy."""
-    tests = stats.pearsonr, stats.spearmanr
-    return np.ptp(predicted) > 1e-9 and any(test(y, predicted, alternative="greater").pvalue < CHANCE for test in tests)
+    tests, varies = (stats.pearsonr, stats.spearmanr), bool(np.ptp(predicted) > 1e-9)
+    return varies and any(test(y, predicted, alternative="greater").pvalue < CHANCE for test in tests)
 
 
 def _unwarped(draw: posterior.Draw, z: Array) -> Array:
