@@ -14,10 +14,18 @@ from rso_ray.errors import InputError
 MAX_LENGTH = 10_000
 MAX_DEPTH = 500
 
+_ROUNDING = 1e-14  # relative; whole numbers up to MAX_INTEGER stay well apart
+
+
+def _subtract(a: Any, b: Any) -> Any:
+    """Numbers that differ only by rounding cancel, so that 0.1 + 0.2 is at most 0.3."""
+    return np.where(np.abs(a - b) < _ROUNDING * np.abs(b), 0.0, a - b)[()]
+
+
 _SIGNS = {"≤": "<=", "≥": ">=", "−": "-", "^": "**", "\n": " ", "\r": " "}
 _OPERATORS: dict[type, Callable[..., Any]] = {
-    ast.Add: np.add,
-    ast.Sub: np.subtract,
+    ast.Add: lambda a, b: _subtract(a, -b),
+    ast.Sub: _subtract,
     ast.Mult: np.multiply,
     ast.Div: np.divide,
     ast.Pow: np.float_power,
@@ -44,7 +52,7 @@ class Inequality:
     def excess(self, values: Mapping[str, Any]) -> Any:
         """How far it is violated, for numbers or arrays: at most 0 where it holds, NaN where it is undefined."""
         with np.errstate(all="ignore"):
-            excess = np.subtract(_evaluate(self.smaller, values), _evaluate(self.larger, values), dtype=float)
+            excess = _subtract(_evaluate(self.smaller, values), _evaluate(self.larger, values))
         return np.nextafter(excess, np.inf) if self.strict else excess
 
 

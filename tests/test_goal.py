@@ -88,3 +88,13 @@ def test_a_goal_with_a_long_sum_can_be_sent_to_a_worker():
 def test_a_mistake_is_named(make, message):
     with pytest.raises(InputError, match=re.escape(message)):
         make()
+
+
+@pytest.mark.parametrize(
+    ("rule", "allowed"), [("a + b <= 0.3", 10), ("a + b - 0.3 <= 0", 10), ("a + b < 0.8", 36), ("a + b >= 0.8", 85)]
+)
+def test_rounding_does_not_decide_a_rule(rule, allowed):
+    goal = Goal(Space([Real("a", 0, 1, step=0.1), Real("b", 0, 1, step=0.1)]), constraints=rule)
+    codes = goal.space.grid()
+    assert (goal.rule_excess(codes) == 0).sum() == allowed
+    assert sum(goal.broken_rule(goal.space.decode(code)) is None for code in codes) == allowed
