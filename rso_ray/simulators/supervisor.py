@@ -1,16 +1,17 @@
 """The process that runs an attempt's commands, outlives its caller, and leaves no descendant behind.
 
-It starts afresh for each attempt, so it imports only what costs no time. Its job arrives on standard input,
-which the caller then holds open: end of file means that the caller was interrupted or has died. Standard output
-closes when everything has ended.
+It starts afresh for each attempt, so in place of `os`, `signal`, `stat` and `ctypes` it imports the C modules
+behind them, which cost no time. Its job arrives on standard input, which the caller then holds open: end of file
+means that the caller was interrupted or has died. Standard output closes when everything has ended.
 """
 
-import _signal as signal  # the public module imports enum, which would double the start-up time
+import _signal as signal
 import marshal
-import os
+import posix
 import select
 import sys
 import time
+from _stat import S_ISREG
 
 LOG = "solver.log"
 MARKER = ".rso-finished"  # its presence defines a finished attempt
@@ -29,25 +30,25 @@ def write_marker(folder: str, text: str) -> None:
     with open(f"{folder}/{PENDING}", "w") as file:
         file.write(text)
     _sync(f"{folder}/{PENDING}")
-    os.replace(f"{folder}/{PENDING}", f"{folder}/{MARKER}")
+    posix.replace(f"{folder}/{PENDING}", f"{folder}/{MARKER}")
     _sync(folder)
 
 
 def _sync(path: str) -> None:
-    descriptor = os.open(path, os.O_RDONLY)
-    os.fsync(descriptor)
-    os.close(descriptor)
+    descriptor = posix.open(path, posix.O_RDONLY)
+    posix.fsync(descriptor)
+    posix.close(descriptor)
 
 
 class _Supervisor:
     def __init__(self, environment: dict[str, str]) -> None:
         self.environment = environment
-        os.environ["PATH"] = environment.get("PATH", os.defpath)
+        posix.putenv("PATH", environment.get("PATH", "/bin:/usr/bin"))
         self.codes: dict[int, int] = {}
         self.interrupted = False
         self.signals: set[int] = set()
-        self.wakeup, writer = os.pipe()
-        os.set_blocking(writer, False)
+        self.wakeup, writer = posix.pipe()
+        posix.set_blocking(writer, False)
         signal.set_wakeup_fd(writer)
         for number in (signal.SIGCHLD, *_STOP_SIGNALS):
             signal.signal(number, lambda number, _: self.signals.add(number))
@@ -68,14 +69,14 @@ class _Supervisor:
         return codes, True
 
     def start(self, arguments: list[str], output: str = LOG) -> int | None:
-        append = os.O_WRONLY | os.O_CREAT | os.O_APPEND
-        streams = [(0, os.devnull, os.O_RDONLY), (1, output, append), (2, LOG, append)]
+        append = posix.O_WRONLY | posix.O_CREAT | posix.O_APPEND
+        streams = [(0, "/dev/null", posix.O_RDONLY), (1, output, append), (2, LOG, append)]
         try:
-            return os.posix_spawnp(
+            return posix.posix_spawnp(
                 arguments[0],
                 arguments,
                 self.environment,
-                file_actions=[(os.POSIX_SPAWN_OPEN, *stream, 0o666) for stream in streams],
+                file_actions=[(posix.POSIX_SPAWN_OPEN, *stream, 0o666) for stream in streams],
                 setpgroup=0,
                 setsigdef=(signal.SIGPIPE, signal.SIGXFSZ, signal.SIGQUIT),
             )
@@ -91,15 +92,15 @@ class _Supervisor:
             if remaining <= 0 or (interruptible and self.interrupted):
                 break
             ready, _, _ = select.select([self.wakeup, 0][: 1 + interruptible], [], [], min(remaining, 3600))
-            numbers = os.read(self.wakeup, 4096) if self.wakeup in ready else b""
+            numbers = posix.read(self.wakeup, 4096) if self.wakeup in ready else b""
             self.interrupted |= interruptible and (0 in ready or any(number in _STOP_SIGNALS for number in numbers))
         return pid in self.codes
 
     def reap(self) -> bool:
         """Collect the children that have exited, and say whether any are left."""
         try:
-            while (child := os.waitpid(-1, os.WNOHANG))[0]:
-                self.codes[child[0]] = os.waitstatus_to_exitcode(child[1])
+            while (child := posix.waitpid(-1, posix.WNOHANG))[0]:
+                self.codes[child[0]] = posix.waitstatus_to_exitcode(child[1])
         except ChildProcessError:
             return False
         return True
@@ -117,8 +118,8 @@ class _Supervisor:
     def kill_descendants(self) -> None:
         """Each orphan becomes our child, so killing children until there are none reaches them all."""
         while self.reap() and sys.platform == "linux":
-            for pid in filter(str.isdigit, os.listdir("/proc")):
-                if _parent(pid) == os.getpid():
+            for pid in filter(str.isdigit, posix.listdir("/proc")):
+                if _parent(pid) == posix.getpid():
                     _kill(int(pid), signal.SIGKILL)
             time.sleep(0.005)
 
@@ -133,23 +134,28 @@ def _parent(pid: str) -> int | None:
 
 def _kill(pid: int, number: int) -> None:
     try:
-        os.kill(pid, number)
+        posix.kill(pid, number)
     except OSError:
         return
 
 
 def _detach(obey_permissions: bool) -> None:
     """Leave the caller's family, which Ray kills along with an actor, and adopt our own orphans."""
-    if os.fork():
-        os._exit(0)
-    os.setsid()
+    if posix.fork():
+        posix._exit(0)
+    posix.setsid()
     if sys.platform == "linux":
-        import ctypes
+        import _ctypes
 
-        prctl = ctypes.CDLL(None).prctl
+        function = type("Function", (_ctypes.CFuncPtr,), {"_flags_": _ctypes.FUNCFLAG_CDECL})
+        prctl = function(_ctypes.dlsym(_ctypes.dlopen(None), "prctl"))  # type: ignore[arg-type]
         prctl(_PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
         if obey_permissions:  # otherwise root writes to read-only files; other users have nothing to drop
             prctl(_PR_CAPBSET_DROP, _CAP_DAC_OVERRIDE, 0, 0, 0)
+
+
+def _is_file(path: str) -> bool:
+    return posix.access(path, posix.R_OK) and S_ISREG(posix.stat(path).st_mode)
 
 
 def _expanded(patterns: list[str]) -> list[str]:
@@ -172,9 +178,9 @@ def main() -> None:
         supervisor.kill_descendants()
     # A node that shuts down signals the solver too, so what that then left is neither its result nor its failure.
     if (not exited and supervisor.interrupted) or supervisor.signals.intersection(_STOP_SIGNALS):
-        os.remove(PENDING)
+        posix.remove(PENDING)
     else:
-        for path in filter(os.path.isfile, _expanded(job["results"])):
+        for path in filter(_is_file, _expanded(job["results"])):
             _sync(path)
         write_marker(".", f'{{"codes": {codes}, "timed_out": {str(not exited).lower()}, "seconds": {seconds}}}')
-    os._exit(0)
+    posix._exit(0)
