@@ -108,7 +108,7 @@ class Space:
         bins = np.minimum(np.floor(unit * counts), counts - 1) / (counts - 1) * self.upper
         return self.snap(np.where(even, bins, unit))
 
-    def sample(self, count: int, rng: np.random.Generator) -> Array:
+    def sample(self, count: int, rng: "np.random.Generator") -> Array:  # quoted: it is slow to import
         """Uniformly random codes."""
         return self.spread(rng.random((count, len(self.free))))
 

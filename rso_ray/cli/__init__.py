@@ -2,6 +2,7 @@
 
 import atexit
 import gc
+import os
 import sys
 from importlib import import_module
 from typing import Annotated
@@ -49,6 +50,8 @@ def main(arguments: list[str] | None = None) -> None:
     # Imports and journals make many objects that live to the end. Searching them for garbage is a tenth of `status`.
     gc.set_threshold(50_000)
     atexit.register(gc.freeze)
+    if (arguments or sys.argv[1:])[:1] == ["status"]:  # it runs no code of the user's, so it need not look for any
+        os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "__all__")
     try:
         app(arguments, prog_name="rso")
     except RsoError as error:

@@ -1,5 +1,6 @@
 """Records as bytes. A segment is an Arrow IPC stream of one-row batches, each of which ends in its checksum."""
 
+import itertools
 import json
 import zlib
 from collections.abc import Iterator
@@ -31,6 +32,7 @@ _NAMES = frozenset(_COLUMNS.names)
 _DECODERS: dict[str, Any] = {"x": json.loads, "outputs": dict, "selected": tuple}
 _MESSAGE_START = b"\xff\xff\xff\xff"
 _CHECKSUM_BYTES = 8
+_BATCHES_AT_ONCE = 64  # a batch in memory is far larger than its record, so holding them all is slow
 
 
 def segment_paths(run: Path) -> list[Path]:
@@ -82,11 +84,15 @@ def _read_segment(path: Path, follows: int) -> list[Record]:
     while after := _record_end(data, end):
         end = after
     _check_tail(path, data, end)
-    return list(_decode(pa.ipc.open_stream(data[:end]).read_all()))
+    batches = pa.ipc.open_stream(data[:end], options=pa.ipc.IpcReadOptions(use_threads=False))
+    records: list[Record] = []
+    while some := list(itertools.islice(batches, _BATCHES_AT_ONCE)):
+        records += _decode(pa.Table.from_batches(some))
+    return records
 
 
 def _decode(table: pa.Table) -> Iterator[Record]:
-    for row in table.drop_columns("checksum").combine_chunks().to_pylist():
+    for row in table.drop_columns("checksum").combine_chunks(pa.system_memory_pool()).to_pylist():
         kind, fields = KINDS[row.pop("kind")], json.loads(row.pop("details"))
         for name, value in row.items():
             if value is not None:
