@@ -47,7 +47,7 @@ def tell(
     results: Annotated[
         list[str] | None,
         Argument(
-            metavar="[FILE | NAME=VALUE...]",
+            metavar="FILE | NAME=VALUE",
             help="A CSV, Excel or Parquet file, or one result such as id=3 drag=0.8. Default: standard input.",
         ),
     ] = None,

@@ -3,7 +3,6 @@
 import math
 import shlex
 import sys
-import tempfile
 from collections.abc import Iterable
 from datetime import timedelta
 from pathlib import Path
@@ -11,7 +10,8 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
-from rso_ray.errors import InputError, RsoError
+from rso_ray.cli.run import find_study
+from rso_ray.errors import RsoError
 
 if TYPE_CHECKING:
     from rso_ray.simulators.simulation import Simulation
@@ -22,21 +22,17 @@ MAX_LINES_SHOWN = 12
 
 
 def check(
-    file: Annotated[Path | None, Argument(metavar="[STUDY.toml]", help="The study file.")] = None,
+    file: Annotated[Path | None, Argument(metavar="STUDY.toml", help="The study file.")] = None,
     problem: Annotated[str | None, Option(help="A built-in problem, in place of a file.")] = None,
     run: Annotated[bool, Option(help="Run the baseline, or else the middle of the ranges.")] = True,
 ) -> None:
     """Validate a study, run one design and show what was written and read."""
-    import rso_problems
     from rso_ray.driver.proposer import optimizer_for
     from rso_ray.runner import runnable
     from rso_ray.simulators.simulation import Simulation
     from rso_ray.simulators.trial import middle_design, unused_variables
-    from rso_ray.study import load_study
 
-    if (file is None) == (problem is None):
-        raise InputError("give either a study file or --problem NAME")
-    study = load_study(file) if file else rso_problems.study(str(problem))
+    study = find_study(file, problem)
     optimizer_for(study)  # which refuses a wrong method or stage
     x = study.settings.baseline or middle_design(study.goal)
     _section("Design", (f"{name} = {value!r}" for name, value in x.items()))
@@ -56,14 +52,16 @@ def check(
 
 
 def _try(study: "Study", x: "Design") -> None:
+    from rso_ray.driver.opening import new_folder
     from rso_ray.simulators.simulation import Simulation
 
     assert study.evaluator
-    Path("rso-runs").mkdir(exist_ok=True)
-    folder = Path(tempfile.mkdtemp(prefix="check-", dir="rso-runs")).resolve()
-    folder.rmdir()
+    folder = new_folder("check").resolve()
     print(f"Running one design in {folder}", file=sys.stderr)
-    outcome = study.evaluator.run(x, folder)
+    try:
+        outcome = study.evaluator.run(x, folder)
+    except OSError as error:
+        raise RsoError(f"cannot run the design in {folder}: {error}") from error
     if isinstance(study.evaluator, Simulation):
         _show_inputs(study.evaluator, x, folder)
     if not outcome.ok:

@@ -13,8 +13,8 @@ STARTERS = Path(__file__).parents[1] / "simulators" / "starters"
 
 
 def init(
-    kind: Annotated[str, Argument(help="command, openfoam, abaqus, calculix or python.")] = "command",
-    folder: Annotated[Path, Argument(metavar="[DIR]", help="Where to write it.")] = Path(),
+    kind: Annotated[str, Argument(metavar="KIND", help="command, openfoam, abaqus, calculix or python.")] = "command",
+    folder: Annotated[Path, Argument(metavar="DIR", help="Where to write it.")] = Path(),
 ) -> None:
     """Write a commented study.toml for a kind of solver. It overwrites nothing."""
     from rso_ray.schema import fold, suggest

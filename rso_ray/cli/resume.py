@@ -28,4 +28,4 @@ def resume(
         overrides = options.given(**old.settings.definition() | {"history": None})
     overrides = overrides | options.given(budget=budget, workers=workers, address=address)
     overrides |= options.given(max_seconds=max_seconds, target=target, patience=patience)
-    execute(find_study(old.source, old.problem), overrides, folder, True, accept_changes)
+    execute(find_study(None if old.problem else old.source, old.problem), overrides, folder, True, accept_changes)

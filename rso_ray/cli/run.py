@@ -29,8 +29,6 @@ def run(
     """Run a study. Options override its file."""
     from rso_ray.driver.opening import new_folder
 
-    if (file is None) == (problem is None):
-        raise InputError("give either a study file or --problem NAME")
     study = find_study(file, problem)
     overrides = options.given(budget=budget, workers=workers, method=method, seed=seed, address=address)
     overrides |= options.given(max_seconds=max_seconds, target=target, patience=patience)
@@ -42,6 +40,8 @@ def find_study(file: Path | None, problem: str | None) -> "Study":
     import rso_problems
     from rso_ray.study import load_study
 
+    if (file is None) == (problem is None):
+        raise InputError("give either a study file, such as study.toml, or --problem NAME")
     return rso_problems.study(problem) if problem is not None else load_study(str(file))
 
 

@@ -1,1 +1,1 @@
-"""Studies on Ray. No other package imports it, and `connection`, `parcel` and `submit` do so only when they must."""
+"""Studies on Ray. No other package imports it; `connection`, `home`, `parcel`, `plan` and `submit` load without it."""

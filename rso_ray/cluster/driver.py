@@ -28,7 +28,7 @@ class StudyDriver:
 
 
 def _steps(plan: Plan, study: Parcel[Study], records: list[Record]) -> Steps:
-    if not plan.sees_run():
+    if not plan.home.is_visible():
         raise RsoError(f"Ray's node cannot see {plan.run}; start the study on a machine that is part of the cluster")
     pool = RayPool(plan)
     yield from Driver(study.open(), records, pool, plan.keep).steps()

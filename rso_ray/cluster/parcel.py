@@ -13,6 +13,7 @@ from typing import Generic, TypeVar
 import cloudpickle
 from filelock import FileLock
 
+from rso_ray.cluster.home import scratch_folder
 from rso_ray.errors import InputError
 
 T = TypeVar("T")
@@ -45,11 +46,6 @@ class Parcel(Generic[T]):
             if folder not in sys.path:
                 sys.path.insert(0, folder)
         return pickle.loads(self._content)
-
-
-def scratch_folder() -> Path:
-    """Where this machine keeps what belongs to studies that were submitted elsewhere."""
-    return Path(os.environ.get("RSO_SCRATCH") or "~/.cache/rso-ray").expanduser().absolute()
 
 
 def _installed(path: Path) -> bool:

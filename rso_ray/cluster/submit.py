@@ -3,12 +3,12 @@
 import dataclasses
 import functools
 import os
-import uuid
 from pathlib import Path
 
 from rso_ray.cluster.connection import RayLost, check_address, on_private_ray, on_ray
+from rso_ray.cluster.home import Home
 from rso_ray.cluster.parcel import Parcel
-from rso_ray.cluster.plan import WITNESS, Plan, node_wait_seconds
+from rso_ray.cluster.plan import Plan, node_wait_seconds
 from rso_ray.driver.case import staged_name
 from rso_ray.driver.loop import Steps
 from rso_ray.errors import InputError, RsoError
@@ -34,10 +34,13 @@ def check(study: Study, evaluator: Evaluator) -> None:
 def steps_on_ray(study: Study, evaluator: Evaluator, ledger: Ledger, run: Path, workers: int) -> Steps:
     """The caller adds each step to `ledger`. If Ray or the driver dies, a new driver goes on from there."""
     settings = study.settings
+    try:
+        home = Home.marked(run, run / "journal/witness")
+    except OSError as error:
+        raise RsoError(f"cannot write to {run}: {error.strerror}") from error
     plan = Plan(
         id=ledger.started.id,
-        run=run,
-        witness=uuid.uuid4().hex,
+        home=home,
         case=staged_name(ledger.started.case) if evaluator.case else None,
         evaluator=Parcel(evaluator),
         workers=workers,
@@ -47,10 +50,6 @@ def steps_on_ray(study: Study, evaluator: Evaluator, ledger: Ledger, run: Path, 
         keep=evaluator.keep,
         node_wait_seconds=node_wait_seconds(),
     )
-    try:
-        (run / WITNESS).write_text(plan.witness)
-    except OSError as error:
-        raise RsoError(f"cannot write to {run}: {error.strerror}") from error
     for_driver = dataclasses.replace(study, evaluator=None, settings=settings.model_copy(update={"history": None}))
     job = functools.partial(_drive, plan, Parcel(for_driver), ledger.records)
     cpus, here = workers * evaluator.cores, os.cpu_count() or 1

@@ -1,12 +1,11 @@
 """The evaluator actor, and the chores that must be done on the node where an attempt ran."""
 
-import contextlib
-import shutil
 from pathlib import Path
 from typing import NamedTuple
 
 import ray
 
+from rso_ray.cluster.home import clear
 from rso_ray.cluster.plan import Plan
 from rso_ray.cluster.transfer import pull
 from rso_ray.driver.pool import ATTEMPTS, Report, attempt
@@ -42,12 +41,8 @@ def collect(plan: Plan, home: str, folder: Path) -> Outcome | None:
 
 
 def clear_scratch(plan: Plan) -> None:
-    """Remove this node's copy of the case, and its scratch folder too unless attempts are kept in it."""
     if (workplace := plan.workplace()) != plan.run:
-        shutil.rmtree(workplace / "cases", ignore_errors=True)
-        for folder in (workplace / ATTEMPTS, workplace):
-            with contextlib.suppress(OSError):
-                folder.rmdir()
+        clear(workplace)
 
 
 def _evaluator(plan: Plan, home: str) -> Evaluator:

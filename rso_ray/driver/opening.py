@@ -47,7 +47,7 @@ def open_run(
             ledger = journal.ledger
             started = Started(uuid.uuid4().hex, study.definition(), digests, overrides=overrides)
             if folder:
-                started.versions, started.function = _versions(), _function_digest(study)
+                started.versions, started.function = _versions(), function_digest(study)
             if not ledger.records:
                 records = _first_records(study) if first is None else first
             elif resume:
@@ -114,16 +114,29 @@ def _baseline(study: Study, designs: list[Design]) -> list[Record]:
     return [] if baseline is None or baseline in designs else [Proposed(len(designs), baseline, "baseline")]
 
 
+def changes_between(old: Started, new: Started) -> list[str]:
+    """What could make the results of two starts incomparable."""
+    changes = differences(old.definition, new.definition) + case.changes(old.case, new.case)
+    if _edited(old, new) and new.definition["simulator"]:
+        changes.append("the code of simulator.function was changed")
+    return changes
+
+
+def same_goal(old: Started, new: Started) -> bool:
+    return all(old.definition[key] == new.definition[key] for key in ("variables", "objective", "constraints"))
+
+
+def _edited(old: Started, new: Started) -> bool:
+    return bool(old.function and new.function) and old.function != new.function
+
+
 def _accepted_changes(ledger: Ledger, started: Started, accept: bool) -> list[Record]:
     old, new = ledger.started.definition, started.definition
-    changes = differences(old, new) + case.changes(ledger.started.case, started.case)
-    edited = ledger.started.function not in ("", started.function) and bool(started.function)
-    if edited and new["simulator"]:
-        changes.append("the file of simulator.function was changed")
+    changes = changes_between(ledger.started, started)
     listed = "".join(f"\n  {change}" for change in changes[:_MAX_CHANGES_SHOWN])
     if len(changes) > _MAX_CHANGES_SHOWN:
         listed += f"\n  and {len(changes) - _MAX_CHANGES_SHOWN} more"
-    if any(old[key] != new[key] for key in ("variables", "objective", "constraints")):
+    if not same_goal(ledger.started, started):
         raise InputError(
             f"this is no longer the study that was started:{listed}\n"
             "Undo that, or start a new run from this one's results with `rso export` and --history."
@@ -135,18 +148,19 @@ def _accepted_changes(ledger: Ledger, started: Started, accept: bool) -> list[Re
             "Undo that or, if the results so far still hold, add --accept-changes (accept_changes=True)."
         )
     notes: list[Record] = [Noted(f"Going on with these changes:{listed}")] if changes else []
-    if edited and not new["simulator"]:  # a script holds more than its model, so this is no reason to refuse
+    # A script holds more than its model, so this is no reason to refuse.
+    if _edited(ledger.started, started) and not new["simulator"]:
         notes.append(Noted("The function's source has changed since the last start; its earlier results are kept."))
     if new["settings"]["history"] not in (None, old["settings"]["history"]):
         notes.append(Noted(f"{new['settings']['history']} is not read: only a new run takes in earlier results."))
     return notes
 
 
-def _function_digest(study: Study) -> str:
-    """Of the file that a study file names, or of the function given to `minimize`; empty where there is no source."""
+def function_digest(study: Study) -> str:
+    """Of the code that a study file names, or of the function given to `minimize`; empty where there is no source."""
     function: Any = None if study.problem else getattr(study.evaluator, "function", None)
     try:
-        source = function.source if study.simulator else inspect.getsource(function).encode()
+        source = function.code() if study.simulator else inspect.getsource(function).encode()
         return hashlib.sha256(source).hexdigest()[:16]
     except (AttributeError, TypeError, OSError, SyntaxError):
         return ""

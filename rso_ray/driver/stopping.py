@@ -18,7 +18,8 @@ def reason_to_stop(ledger: Ledger) -> Stopped | None:
         return Stopped("stagnation", f"the last {settings.patience} designs brought no improvement")
     out_of_time = settings.max_seconds is not None and now() - ledger.started.time >= settings.max_seconds
     if settings.budget is not None and ledger.spent >= settings.budget and not (out_of_time and ledger.pending):
-        return Stopped("budget", f"the budget of {settings.budget} designs is used")
+        hint = f"; it counts all {ledger.spent} so far, so give more to go on" if ledger.spent > settings.budget else ""
+        return Stopped("budget", f"the budget of {settings.budget} designs is used{hint}")
     if out_of_time:
         return Stopped("time", f"the time limit of {settings.max_seconds:g} s is reached")
     return None

@@ -8,7 +8,6 @@ from rso_ray.errors import InputError
 from rso_ray.evaluator import Evaluator
 from rso_ray.goal import Goal
 from rso_ray.simulators.function import FunctionEvaluator
-from rso_ray.space import Space
 
 __all__ = ["KINDS", "FunctionEvaluator", "build"]
 
@@ -16,9 +15,7 @@ __all__ = ["KINDS", "FunctionEvaluator", "build"]
 KINDS = {"command": "Solver", "openfoam": "OpenFoam", "abaqus": "Abaqus", "calculix": "Calculix", "python": "Python"}
 
 
-def build(
-    simulator: dict[str, Any], outputs: dict[str, Any], base: Path, space: Space, goal: Goal | None = None
-) -> Evaluator:
+def build(simulator: dict[str, Any], outputs: dict[str, Any], base: Path, goal: Goal) -> Evaluator:
     """The evaluator that a study file's `[simulator]` and `[outputs]` describe, with paths relative to `base`.
 
     The solver itself is not looked for yet, since it need only be on the machines that run designs.
@@ -29,4 +26,4 @@ def build(
     if (kind := fold(written)) not in KINDS:
         raise InputError(f"simulator.kind: there is no kind {written!r}; {suggest(written, KINDS)}")
     table = getattr(import_module(f"{__name__}.{kind}"), KINDS[kind])
-    return validate(table, simulator, "simulator").evaluator(outputs, base.resolve(), space, goal)
+    return validate(table, simulator, "simulator").evaluator(outputs, base.resolve(), goal)

@@ -32,6 +32,9 @@ def assemble(solver: Solver, tables: Mapping[str, Any], base: Path, space: Space
         printers={name: command(f"outputs.{name}.command", line) for name, line in printed.items()},
         stop=command("simulator.run", stop) if stop else None,
     )
+    for name in ("design", "cores"):
+        if name in space.names or f"{name}[0]" in space.names:
+            raise InputError(f"variables.{name}: templates have their own {{{{ {name} }}}}; rename the variable")
     for program, *_ in (*simulation.steps, *simulation.printers.values()):
         _check_script(program, case, first=program is simulation.steps[0][0])
     for index, x in enumerate(_trial_designs(space)):

@@ -16,7 +16,6 @@ from rso_ray.schema import Count, Positive, Table, Texts, Whole
 from rso_ray.simulators.launcher import LOG, Finish
 from rso_ray.simulators.outputs import Output, Pattern
 from rso_ray.simulators.text import last_match, line_of
-from rso_ray.space import Space
 
 if TYPE_CHECKING:
     from rso_ray.simulators.case import Case
@@ -49,10 +48,10 @@ class Solver(Resources):
     max_width: ClassVar[int | None] = None  # of a number in the solver's input
     how_to_install: ClassVar[str] = "install it, or give its full path"
 
-    def evaluator(self, outputs: dict[str, Any], base: Path, space: Space, goal: Goal | None) -> Evaluator:
+    def evaluator(self, outputs: dict[str, Any], base: Path, goal: Goal) -> Evaluator:
         from rso_ray.simulators.assembly import assemble
 
-        return assemble(self, outputs, base, space)
+        return assemble(self, outputs, base, goal.space)
 
     # Before any design runs
 

@@ -1,22 +1,22 @@
 """A Python function as an evaluator."""
 
 import dataclasses
+import inspect
 import json
 import math
 import reprlib
 import time
 import traceback
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from rso_ray.errors import InputError
 from rso_ray.evaluator import MAX_LOG_CHARACTERS, Keep, Outcome
-from rso_ray.goal import DEFAULT_OBJECTIVE, Goal
+from rso_ray.goal import Goal
 from rso_ray.simulators.supervisor import MARKER, write_marker
-from rso_ray.space import Space
-from rso_ray.variables import Design, Real
+from rso_ray.variables import Design
 
 
 @dataclass(frozen=True)
@@ -24,7 +24,7 @@ class FunctionEvaluator:
     """An exception or a value that is not finite fails the design. A wrong kind of value is the caller's mistake."""
 
     function: Callable[[Design], Any]
-    goal: Goal | None = None
+    goal: Goal
     cores: int = 1
     tokens: int = 0
     case: Path | None = None
@@ -34,6 +34,15 @@ class FunctionEvaluator:
     def __post_init__(self) -> None:
         if not callable(self.function):
             raise InputError(f"give a function that takes a design, not {reprlib.repr(self.function)}")
+        try:
+            inspect.signature(self.function, follow_wrapped=False).bind({})
+        except TypeError as error:
+            raise InputError(
+                f"the function must take one argument, a dict of variable name to value ({error}); "
+                "for one that takes them by name, give lambda x: function(**x)"
+            ) from None
+        except ValueError:  # a compiled function may have no signature
+            pass
 
     @property
     def case_files(self) -> list[str]:
@@ -61,14 +70,7 @@ class FunctionEvaluator:
         except (Exception, SystemExit) as error:
             log = "".join(traceback.format_exception(error))[-MAX_LOG_CHARACTERS:]
             return Outcome("error", message=f"{type(error).__name__}: {error}"[:1000], log=log)
-        goal = self.goal or _goal_for(value)
-        outputs = goal.read(value)
-        if undefined := [name for name in goal.outputs if not math.isfinite(outputs[name])]:
+        outputs = self.goal.read(value)
+        if undefined := [name for name in self.goal.outputs if not math.isfinite(outputs[name])]:
             return Outcome("not_finite", message=f"the function gave {outputs[undefined[0]]} for {undefined[0]!r}")
         return Outcome(outputs=outputs)
-
-
-def _goal_for(value: Any) -> Goal:
-    """Where no goal is known, the first output stands for the objective."""
-    name = next(iter(value), None) if isinstance(value, Mapping) else None
-    return Goal(Space([Real("x", 0, 0)]), name or DEFAULT_OBJECTIVE)

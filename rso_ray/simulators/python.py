@@ -1,11 +1,13 @@
 """The `python` kind: a function that a study file names."""
 
+import ast
+import contextlib
 import dataclasses
 import functools
 import importlib
 import sys
 import types
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -18,8 +20,9 @@ from rso_ray.simulators.case import walk
 from rso_ray.simulators.command import Resources
 from rso_ray.simulators.function import FunctionEvaluator
 from rso_ray.simulators.templates import with_arrays
-from rso_ray.space import Space
 from rso_ray.variables import Design
+
+_FOLDERS: set[Path] = set()  # of the studies that this process has loaded
 
 
 @dataclass(frozen=True)
@@ -34,11 +37,45 @@ class _NamedFunction:
     def __call__(self, x: Design) -> Any:
         return _load(self)(with_arrays(x))
 
+    def code(self) -> bytes:
+        """Its module's source, then that of the modules and packages in its folder that imports lead to."""
+        sources = [self.source or Path(importlib.import_module(self.module).__file__ or "").read_bytes()]
+        names = dict.fromkeys([*([] if self.source else [self.module.partition(".")[0]]), *_imported(sources[0])])
+        followed = set()
+        while name := next((name for name in names if name not in followed), None):
+            followed.add(name)
+            for path in [*self.folder.glob(f"{name}.py"), *sorted(self.folder.glob(f"{name}/**/*.py"))]:
+                sources.append(path.read_bytes())
+                names |= dict.fromkeys(_imported(sources[-1]))
+        return b"\0".join(sources)
+
+
+def _imported(source: bytes) -> Iterator[str]:
+    """The top-level names in import statements, also those inside functions."""
+    with contextlib.suppress(SyntaxError, ValueError):
+        for node in ast.walk(ast.parse(source)):
+            if isinstance(node, ast.Import):
+                yield from (alias.name.partition(".")[0] for alias in node.names)
+            elif isinstance(node, ast.ImportFrom) and node.module and not node.level:
+                yield node.module.partition(".")[0]
+
+
+def _import_from(folder: Path) -> None:
+    """Put `folder` first for imports. Its modules replace those of the same name that came from another study's."""
+    others = _FOLDERS - {folder}
+    _FOLDERS.add(folder)
+    sys.path[:] = [str(folder), *(entry for entry in sys.path if entry != str(folder))]
+    own = {path.stem for path in folder.glob("*") if path.suffix == ".py" or path.is_dir()}
+    for name in [name for name in sys.modules if name.partition(".")[0] in own]:
+        top, module = name.partition(".")[0], sys.modules[name]
+        place = Path(getattr(module, "__file__", None) or next(iter(getattr(module, "__path__", ())), ""))
+        if any(place == other / f"{top}.py" or place.is_relative_to(other / top) for other in others):
+            del sys.modules[name]
+
 
 @functools.cache
 def _load(function: _NamedFunction) -> Callable[[Design], Any]:
-    if str(function.folder) not in sys.path:
-        sys.path.insert(0, str(function.folder))
+    _import_from(function.folder)
     writes, sys.dont_write_bytecode = sys.dont_write_bytecode, True  # the user's folder is never written to
     try:
         if function.source is None:
@@ -85,7 +122,7 @@ class Python(Resources):
     function: str
     case: str | None = None
 
-    def evaluator(self, outputs: dict[str, Any], base: Path, space: Space, goal: Goal | None) -> FunctionEvaluator:
+    def evaluator(self, outputs: dict[str, Any], base: Path, goal: Goal) -> FunctionEvaluator:
         if outputs:
             raise InputError("outputs: a Python function names its outputs by returning a dict; remove this table")
         module, _, name = self.function.rpartition(":")

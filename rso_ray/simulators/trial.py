@@ -1,7 +1,7 @@
 """One design run for inspection, and what is suspicious about the study that it belongs to."""
 
 import contextlib
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -12,9 +12,10 @@ from rso_ray.goal import Goal
 from rso_ray.simulators.case import SUFFIX
 from rso_ray.simulators.simulation import Simulation
 from rso_ray.space import Space
-from rso_ray.variables import Categorical, Design
+from rso_ray.variables import Categorical, Design, Variable
 
 _TRIES = 1_000
+_MAX_GROUPS = 200
 
 
 def middle_design(goal: Goal) -> Design:
@@ -29,21 +30,32 @@ def middle_design(goal: Goal) -> Design:
 
 
 def unused_variables(simulation: Simulation, space: Space, x: Design) -> list[str]:
-    """Those that change no file and no argument when they alone move away from `x`."""
+    """Those that change no file and no argument when they move away from `x`.
+
+    Each moves alone. In a large study, where that would take quadratic time, a few neighbours move together.
+    """
     templates = list(simulation.templates())
 
-    def has_effect(name: str, values: tuple[object, ...]) -> bool:
-        try:
-            moved = (simulation.values(x | {name: value}) for value in values if value != x[name])
-            return any(t.render(other) != text for other in moved for t, text in zip(templates, texts, strict=True))
-        except Failure:
-            return True
+    def has_effect(group: Sequence[Variable]) -> bool:
+        options = {v.name: v.choices if isinstance(v, Categorical) else (v.low, v.high) for v in group}
+        for turn in range(max(map(len, options.values()))):
+            # Neighbours take different values, so that their difference moves too.
+            moved = {name: each[(turn + shift) % len(each)] for shift, (name, each) in enumerate(options.items())}
+            values = simulation.values(x | moved)
+            try:
+                if any(template.render(values) != text for template, text in zip(templates, texts, strict=True)):
+                    return True
+            except Failure:
+                return True
+        return False
 
-    with contextlib.suppress(Failure):  # the run itself reports a design that cannot be rendered
+    try:
         texts = [template.render(simulation.values(x)) for template in templates]
-        others = {v.name: tuple(v.choices) if isinstance(v, Categorical) else (v.low, v.high) for v in space.free}
-        return [name for name, values in others.items() if not has_effect(name, values)]
-    return []
+    except Failure:  # the run itself reports a design that cannot be rendered
+        return []
+    size = len(space.free) // _MAX_GROUPS + 1
+    groups = (space.free[start : start + size] for start in range(0, len(space.free), size))
+    return [variable.name for group in groups if not has_effect(group) for variable in group]
 
 
 def rendered_lines(simulation: Simulation, folder: Path) -> dict[str, list[str]]:

@@ -56,7 +56,7 @@ class Study:
             return self
         from rso_ray.simulators import build
 
-        evaluator = build(self.simulator, self.outputs, self.source.parent, self.space, self.goal)
+        evaluator = build(self.simulator, self.outputs, self.source.parent, self.goal)
         if (declared := getattr(evaluator, "output_names", None)) is not None:
             _check_outputs(self.goal, declared)
         return dataclasses.replace(self, evaluator=evaluator)

@@ -5,7 +5,6 @@ import datetime
 import functools
 import os
 import time
-import uuid
 from collections.abc import Generator, Iterator
 from pathlib import Path
 from typing import Any
@@ -14,17 +13,17 @@ from filelock import FileLock, Timeout
 from joblib import cpu_count
 
 from rso_ray.cluster.connection import on_ray
+from rso_ray.cluster.home import Home
 from rso_ray.driver import case
-from rso_ray.driver.opening import check_lasting, new_folder
+from rso_ray.driver.opening import changes_between, check_lasting, function_digest, new_folder, same_goal
 from rso_ray.errors import InputError, RsoError
 from rso_ray.journal import Ledger, read_records
+from rso_ray.journal.records import Started
 from rso_ray.progress import LOG_EVERY_SECONDS, say
-from rso_ray.study import differences
 from rso_ray.sweeps.folder import LOCK, Index, Key, Problem, is_done, is_sweep
 from rso_ray.sweeps.plan import MethodTable, Plan, make_plan
 from rso_ray.sweeps.result import SweepResult
 from rso_ray.sweeps.schedule import Job, Progress
-from rso_ray.sweeps.worker import WITNESS, Home
 
 
 def sweep(
@@ -76,14 +75,14 @@ def run_sweep(
 @contextlib.contextmanager
 def _claimed(folder: Path) -> Iterator[Home]:
     check_lasting(folder)
-    lock, home = FileLock(folder / LOCK), Home(folder, uuid.uuid4().hex)
+    lock = FileLock(folder / LOCK)
     ours = Path(lock.lock_file).exists() or is_sweep(folder)
     if not ours and folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
         raise InputError(f"{folder} exists and is not a sweep; name a new or empty folder")
     with contextlib.ExitStack() as stack:
         try:
             stack.enter_context(lock.acquire(timeout=0.5))  # a watcher holds it for an instant
-            (folder / WITNESS).write_text(home.witness)
+            home = Home.marked(folder, folder / "witness")
         except Timeout:
             raise RsoError(f"{folder} is in use by another process; let that finish or stop it first") from None
         except OSError as error:
@@ -112,13 +111,13 @@ def _check_comparable(plan: Plan, finished: Key, folder: Path, accept_changes: b
         return
     key = finished if finished.method in methods else finished._replace(method=methods[0])
     study = plan.study(key)
-    started = Ledger(read_records(finished.folder(folder))).started
-    old, new = started.definition, study.definition()
+    old = Ledger(read_records(finished.folder(folder))).started
+    new = Started(
+        old.id, study.definition(), case.fingerprint(study.evaluator, folder), function=function_digest(study)
+    )
     if key != finished:
-        new["settings"] |= {name: old["settings"][name] for name in MethodTable.model_fields}
-    digests = case.fingerprint(plan.evaluator(key), folder)
-    changes = differences(old, new) + case.changes(started.case, digests)
-    acceptable = all(old[part] == new[part] for part in ("variables", "objective", "constraints"))
+        new.definition["settings"] |= {name: old.definition["settings"][name] for name in MethodTable.model_fields}
+    changes, acceptable = changes_between(old, new), same_goal(old, new)
     if changes and not (acceptable and accept_changes):
         cure = " If its results still hold, add --accept-changes (accept_changes=True)." if acceptable else ""
         raise InputError(

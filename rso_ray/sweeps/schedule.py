@@ -7,6 +7,7 @@ from collections.abc import Generator, Iterable
 from dataclasses import dataclass
 from typing import Any, NamedTuple, Protocol
 
+from rso_ray.cluster.home import Home
 from rso_ray.driver.loop import MAX_LOSSES, POLL_SECONDS
 from rso_ray.driver.opening import open_run
 from rso_ray.errors import RsoError
@@ -15,7 +16,7 @@ from rso_ray.journal.records import Record
 from rso_ray.summary import failure
 from rso_ray.sweeps.folder import Key, write_row
 from rso_ray.sweeps.plan import Plan
-from rso_ray.sweeps.worker import Home, Worker, is_last
+from rso_ray.sweeps.worker import Worker, is_last
 
 
 class Crew(Protocol):

@@ -1,15 +1,13 @@
 """The worker of a sweep: it takes one run after another through the ordinary driver, and writes no journal."""
 
 import contextlib
-import os
 import shutil
 import time
 import traceback
 from collections.abc import Callable, Generator
 from pathlib import Path
-from typing import NamedTuple
 
-from rso_ray.cluster.parcel import scratch_folder
+from rso_ray.cluster.home import Home, clear, scratch_folder
 from rso_ray.driver.case import staged_name
 from rso_ray.driver.loop import Driver
 from rso_ray.driver.pool import ATTEMPTS, LocalPool, Place
@@ -20,19 +18,6 @@ from rso_ray.sweeps.folder import Key
 from rso_ray.sweeps.plan import Plan
 
 BATCH_SECONDS = 1.0  # how long a Python function's records may wait to be written; a solver's never wait
-WITNESS = "witness"
-
-
-class Home(NamedTuple):
-    """The sweep's folder on the submitting machine. A node that reads `witness` in it shares that file system."""
-
-    folder: Path
-    witness: str
-
-    def is_visible(self) -> bool:
-        with contextlib.suppress(OSError):
-            return (self.folder / WITNESS).read_text() == self.witness
-        return False
 
 
 class Worker:
@@ -68,10 +53,10 @@ class Worker:
 
     def _driver(self, key: Key, records: list[Record], cleanup: contextlib.ExitStack) -> Driver:
         evaluator, run, started = self._plan.evaluator(key), key.folder(self._home.folder), Ledger(records).started
-        at_home = self._home.is_visible() and not os.environ.get("RSO_SCRATCH")
+        at_home = self._home.is_workplace()
         place, case = run if at_home else scratch_folder() / started.id, staged_name(started.case)
         if evaluator.case and not at_home:
-            cleanup.callback(_clear, place)
+            cleanup.callback(clear, place)
             if not (place / case).exists():
                 self._fetch(run / case, place / case)
         if evaluator.case:
@@ -91,14 +76,6 @@ class _ScratchPool(LocalPool):
 
 def is_last(batch: list[Record]) -> bool:
     return bool(batch) and isinstance(batch[-1], Stopped)
-
-
-def _clear(scratch: Path) -> None:
-    """Only the folders of failed attempts stay on a node."""
-    shutil.rmtree(scratch / "cases", ignore_errors=True)
-    for folder in scratch / ATTEMPTS, scratch:
-        with contextlib.suppress(OSError):
-            folder.rmdir()
 
 
 def _described(error: Exception) -> str:

@@ -47,7 +47,7 @@ def attempts(root: Path, stand_in: list[str], mesh_bytes: int) -> Callable[[], N
     with (case / "large.msh").open("wb") as mesh:
         mesh.truncate(mesh_bytes)
     settings = STUDY.simulator | {"run": " ".join(stand_in), "shared": "large.msh"}
-    evaluator = build(settings, STUDY.outputs, root, STUDY.space).staged(case.rename(root / "staged"))
+    evaluator = build(settings, STUDY.outputs, root, STUDY.goal).staged(case.rename(root / "staged"))
     numbers = itertools.count()
 
     def attempt() -> None:

@@ -54,3 +54,10 @@ def test_check_keeps_the_rules_and_notices_a_write_to_the_case(cli):
     edit("case/solve.sh", "awk", f"echo >> {Path('case/input.txt.j2').resolve()}; awk")
     checked = cli("check", "study.toml")
     assert ("ribs = 1\n" in checked.out, "changed during the run" in checked.err) == (True, True)
+
+
+def test_check_says_when_it_has_nowhere_to_run(cli):
+    cli("init")
+    Path("rso-runs").touch()
+    checked = cli("check", "study.toml")
+    assert checked.code == 1 and "cannot run the design in" in checked.err

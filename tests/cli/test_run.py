@@ -136,3 +136,23 @@ def test_a_full_disk_is_not_held_against_a_design(gated):
     ran = subprocess.run(command, capture_output=True, text=True)
     assert ran.returncode == 0 and "No space left on device" in ran.stderr and "Traceback" not in ran.stderr
     assert "12 of 12 designs evaluated\n" in ran.stdout
+
+
+@pytest.mark.parametrize(("function", "edited"), [("top.py:f", "deep_data.py"), ("deep.model:f", "deep/other.py")])
+def test_an_edit_to_a_module_that_the_model_imports_is_noticed(cli, monkeypatch, function, edited):
+    monkeypatch.setattr(sys, "path", list(sys.path))
+    Path("study.toml").write_text(
+        'budget = 1\nmethod = "random"\nvariables.a = { low = 0, high = 1 }\n'
+        f'simulator = {{ kind = "python", function = "{function}" }}'
+    )
+    Path("deep").mkdir()
+    Path("top.py").write_text("from deep.model import f")
+    Path("deep/model.py").write_text("def f(x):\n    import deep_data\n    return x['a']")
+    for name in ("deep/other.py", "deep_data.py", "plots.py"):
+        Path(name).touch()
+    assert cli("run", "study.toml", "--out", "run").code == 0
+    Path("plots.py").write_text("unrelated = 1")
+    assert cli("resume", "run", "--budget", 2).code == 0
+    Path(edited).write_text("density = 2")
+    refused = cli("resume", "run", "--budget", 3)
+    assert refused.code == 2 and "simulator.function was changed" in refused.err

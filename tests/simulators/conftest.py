@@ -3,6 +3,7 @@ import itertools
 import pytest
 
 from rso_ray import Categorical, Real, Space
+from rso_ray.goal import Goal
 from rso_ray.simulators import build
 
 SPACE = Space([Real("a", 0, 10), Categorical("label", ["plain"])])
@@ -29,7 +30,7 @@ def solver(tmp_path, write):
     def make(script="echo y = 1 > result.txt", files=(), outputs=None, space=SPACE, **settings):
         write({"solve.sh": f"#!/bin/sh\n{script}\n", **dict(files)})
         outputs = outputs or {"y": {"file": "result.txt", "pattern": r"y = (\S+)"}}
-        return build({"run": "./solve.sh", **settings}, outputs, tmp_path, space)
+        return build({"run": "./solve.sh", **settings}, outputs, tmp_path, Goal(space))
 
     return make
 

@@ -28,7 +28,7 @@ def plate(tmp_path):
         assert old in deck.read_text()
         deck.write_text(deck.read_text().replace(old, new))
         settings = {"kind": "calculix", "job": "plate", "environment": {"DOUBLE_STATE": str(tmp_path)}, **settings}
-        return build(settings, outputs or {"u": TIP}, tmp_path, rso_problems.study("scpd").space)
+        return build(settings, outputs or {"u": TIP}, tmp_path, rso_problems.study("scpd").goal)
 
     return make
 

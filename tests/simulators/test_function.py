@@ -32,10 +32,26 @@ def test_an_outcome_can_be_collected(function, status, tmp_path):
 def test_a_named_function_sees_arrays_and_travels_without_its_file(tmp_path, monkeypatch):
     monkeypatch.setattr(sys, "path", list(sys.path))
     (tmp_path / "model.py").write_text("def total(x):\n    return sum(x['t'])\n")
-    evaluator = build({"kind": "python", "function": "model.py:total"}, {}, tmp_path, SPACE, Goal(SPACE, "mass"))
+    evaluator = build({"kind": "python", "function": "model.py:total"}, {}, tmp_path, Goal(SPACE, "mass"))
     for name, cause in [("model:totl", "did you mean 'total'"), ("gone.py:f", "no file"), ("gone:f", "cannot import")]:
         with pytest.raises(InputError, match=cause):
-            build({"kind": "python", "function": name}, {}, tmp_path, SPACE)
+            build({"kind": "python", "function": name}, {}, tmp_path, Goal(SPACE))
     (tmp_path / "model.py").unlink()
     assert pickle.loads(pickle.dumps(evaluator)).run(X).outputs == {"mass": 0.75}
     assert list(tmp_path.iterdir()) == []
+
+
+def test_a_function_of_several_arguments_is_refused_before_any_run():
+    with pytest.raises(InputError, match=r"one argument, a dict.*function\(\*\*x\)"):
+        FunctionEvaluator(lambda thickness, ribs: 0, Goal(SPACE))
+
+
+def test_two_studies_each_get_their_own_module_of_the_same_name(tmp_path, monkeypatch):
+    monkeypatch.setattr(sys, "path", list(sys.path))
+    evaluators = []
+    for density in (1, 2):
+        (folder := tmp_path / str(density)).mkdir()
+        (folder / "material.py").write_text(f"DENSITY = {density}")
+        (folder / "model.py").write_text("import material\ndef mass(x): return material.DENSITY")
+        evaluators.append(build({"kind": "python", "function": "model.py:mass"}, {}, folder, Goal(SPACE)))
+    assert [evaluator.run(X).outputs["y"] for evaluator in evaluators] == [1, 2]

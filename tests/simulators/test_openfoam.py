@@ -21,7 +21,7 @@ def esp(tmp_path):
         path = shutil.copytree(ESP / "case", tmp_path / "case", dirs_exist_ok=True) / file
         assert old in path.read_text()
         path.write_text(path.read_text().replace(old, new))
-        return build(STUDY["simulator"] | settings, STUDY["outputs"], tmp_path, rso_problems.study("esp").space)
+        return build(STUDY["simulator"] | settings, STUDY["outputs"], tmp_path, rso_problems.study("esp").goal)
 
     return make
 

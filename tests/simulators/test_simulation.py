@@ -3,7 +3,7 @@ import shutil
 
 import pytest
 
-from rso_ray import InputError, RsoError
+from rso_ray import InputError, Real, RsoError, Space
 
 RESULT = "echo y = 1 > result.txt"
 
@@ -125,6 +125,8 @@ def test_the_users_own_case_is_never_linked_to(solver, run, tmp_path):
         ({"run": "./solve.sh > log"}, "no shell"),
         ({"run": "./solve.sh {{ b }}"}, "simulator.run: 'b'"),
         ({"run": []}, "simulator.run"),
+        ({"space": Space([Real("cores", 1, 9)]), "prefix": "env N={{ cores }}"}, "variables.cores: .* rename"),
+        ({"space": Space([Real("design", 1, 9)])}, "variables.design: .* rename"),
         ({"case": "nowhere"}, "no folder"),
         ({"case": "."}, "holds the study file"),
         ({"shared": "mesh"}, "simulator.shared"),

@@ -14,10 +14,11 @@ from filelock import FileLock
 import rso_ray as rso
 from rso_problems.function import Function, box
 from rso_problems.paper import FUNCTIONS
+from rso_ray.cluster.home import Home
 from rso_ray.driver.opening import open_run
 from rso_ray.sweeps.folder import Key
 from rso_ray.sweeps.plan import make_plan
-from rso_ray.sweeps.worker import Home, Worker, is_last
+from rso_ray.sweeps.worker import Worker, is_last
 
 STUDY = """
 maximize = "y"
@@ -158,7 +159,10 @@ def test_results_of_different_studies_are_never_mixed():
 def test_a_node_that_cannot_see_the_sweep_works_on_its_own_copy(tmp_path, monkeypatch):
     monkeypatch.setenv("RSO_SCRATCH", str(tmp_path / "scratch"))
     plan = make_plan({"problems": solver_study(), "methods": "random", "repetitions": 1, "budget": 3}, Path())
-    key, worker = Key("wing", "random", 0), Worker(plan, Home(tmp_path / "out", "another machine's"))
+    key, worker = (
+        Key("wing", "random", 0),
+        Worker(plan, Home(tmp_path / "out", tmp_path / "out/witness", "another machine's")),
+    )
     with open_run(plan.study(key), key.folder(tmp_path / "out")) as journal:
         journal.append(batch := worker.start(key, journal.ledger.records))
         while not is_last(batch):
@@ -250,3 +254,13 @@ def test_a_killed_sweep_leaves_nothing_running_and_resumes(spawn, until):
     assert spawn(*command, "--out", "out", "--workers", 2).wait() == 0
     assert rso.load_sweep("out").table["completed"].to_pylist() == [8, 8]
     assert len(calls.read_text()) <= 16 + 2  # only those in flight are repeated
+
+
+def test_runs_of_an_edited_model_are_not_ranked_with_the_old_ones(tmp_path):
+    study, model = tmp_path / "study.toml", tmp_path / "model.py"
+    study.write_text('variables.a = { low = 0, high = 1 }\nsimulator = { kind = "python", function = "model.py:f" }')
+    model.write_text("def f(x): return x['a']")
+    rso.sweep([study], ["random"], 1, 2, out="out", workers=1, quiet=True)
+    model.write_text("def f(x): return -x['a']")
+    with pytest.raises(rso.InputError, match=r"simulator\.function was changed"):
+        rso.sweep([study], ["random"], 2, 2, out="out", workers=1, quiet=True)
