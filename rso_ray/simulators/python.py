@@ -65,12 +65,12 @@ def _import_from(folder: Path) -> None:
     others = _FOLDERS - {folder}
     _FOLDERS.add(folder)
     sys.path[:] = [str(folder), *(entry for entry in sys.path if entry != str(folder))]
-    own = {path.stem for path in folder.glob("*") if path.suffix == ".py" or path.is_dir()}
-    for name in [name for name in sys.modules if name.partition(".")[0] in own]:
-        top, module = name.partition(".")[0], sys.modules[name]
-        place = Path(getattr(module, "__file__", None) or next(iter(getattr(module, "__path__", ())), ""))
-        if any(place == other / f"{top}.py" or place.is_relative_to(other / top) for other in others):
-            del sys.modules[name]
+    for top in {path.stem for path in folder.glob("*") if path.suffix == ".py" or path.is_dir()} & sys.modules.keys():
+        loaded = [name for name in sys.modules if name.partition(".")[0] == top]
+        files = [Path(getattr(sys.modules[name], "__file__", None) or "") for name in loaded]
+        if any(file == other / f"{top}.py" or file.is_relative_to(other / top) for file in files for other in others):
+            for name in loaded:
+                del sys.modules[name]
 
 
 @functools.cache

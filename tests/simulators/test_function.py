@@ -50,8 +50,12 @@ def test_two_studies_each_get_their_own_module_of_the_same_name(tmp_path, monkey
     monkeypatch.setattr(sys, "path", list(sys.path))
     evaluators = []
     for density in (1, 2):
-        (folder := tmp_path / str(density)).mkdir()
+        folder = tmp_path / str(density)
+        (folder / "parts").mkdir(parents=True)
+        (folder / "parts/plate.py").write_text(f"AREA = {density}")
         (folder / "material.py").write_text(f"DENSITY = {density}")
-        (folder / "model.py").write_text("import material\ndef mass(x): return material.DENSITY")
+        (folder / "model.py").write_text(
+            "import material\nfrom parts import plate\ndef mass(x): return material.DENSITY * plate.AREA"
+        )
         evaluators.append(build({"kind": "python", "function": "model.py:mass"}, {}, folder, Goal(SPACE)))
-    assert [evaluator.run(X).outputs["y"] for evaluator in evaluators] == [1, 2]
+    assert [evaluator.run(X).outputs["y"] for evaluator in evaluators] == [1, 4]
