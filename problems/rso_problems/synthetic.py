@@ -89,7 +89,7 @@ def levy(x: Array) -> float:
 
 
 def graded_bowl(x: Array) -> float:
-    return 0.8 ** np.arange(len(x)) @ (x - _table(len(x))) ** 2
+    return np.sum(0.8 ** np.arange(len(x)) * (x - _table(len(x))) ** 2)
 
 
 def goldstein_price(x: Array) -> float:
@@ -112,7 +112,7 @@ def terraces(x: Array) -> float:
 
 
 def counts(x: Array) -> float:
-    return np.linspace(2, 0.5, len(x)) @ (np.abs(x - np.round(1000 * _table(len(x)))) / 1000) ** 1.5
+    return np.sum(np.linspace(2, 0.5, len(x)) * (np.abs(x - np.round(1000 * _table(len(x)))) / 1000) ** 1.5)
 
 
 def materials(x: Array) -> float:

@@ -8,11 +8,13 @@ from scipy.optimize import fmin_l_bfgs_b
 from rso_ray.space import Array, Space
 
 PROBE = 1e-5
+MAX_POLISHED = 64  # the cost grows with the square
 
 
-def polish(space: Space, score: Callable[[Array], Array], code: Array, steps: int) -> Array:
-    """`code` with its numbers moved uphill, or unchanged if that gains nothing once they are snapped."""
-    numeric = np.flatnonzero(space.levels == 0)
+def polish(space: Space, score: Callable[[Array], Array], code: Array, relevance: Array, steps: int) -> Array:
+    """`code` with its most relevant numbers moved uphill, or unchanged if that gains nothing once they are snapped."""
+    ranked = np.argsort(-relevance, kind="stable")
+    numeric = ranked[space.levels[ranked] == 0][:MAX_POLISHED]
     if not len(numeric):
         return code
     # One batch holds the point and a probe along each number; that costs little more than the point alone.

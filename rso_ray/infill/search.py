@@ -57,7 +57,7 @@ class GeneticSearch:
         algorithm = _ScreenedGA(landscape, self.survivors, self.children, first)
         codes = _evolve(algorithm, space, self.generations, rng)
         if self.polish_steps:
-            codes = np.vstack([polish(space, landscape.score, codes[0], self.polish_steps), codes])
+            codes = np.vstack([polish(space, landscape.score, codes[0], landscape.relevance, self.polish_steps), codes])
         return codes
 
 

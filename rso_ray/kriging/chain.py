@@ -9,7 +9,7 @@ import numpy as np
 
 from rso_ray.jit import compiled
 from rso_ray.kriging import prior, warp
-from rso_ray.kriging.sparse import SUMS, combine, curvature, terms
+from rso_ray.kriging.sparse import SUMS, add_common, blank_common, combine, scaled_common, terms
 from rso_ray.space import Array, Indices
 
 SHARED_SHARE = 0.25
@@ -29,7 +29,7 @@ class Runs(NamedTuple):
 
 class Sums(NamedTuple):
     pairs: Array
-    bowl: Array
+    common: Array
     totals: Array
 
 
@@ -40,9 +40,9 @@ def walk(
     """`keep` evenly spaced states out of `moves` steps, as stacked `shared` and `own`."""
     own = own.copy()
     included = np.flatnonzero(~np.isnan(own[:, 0]))
-    sums = Sums(np.zeros((SUMS, len(runs.first))), np.zeros(len(runs.y)), np.zeros(SUMS))
-    for j in included:
-        sums = _reweighted(sums, runs, j, np.zeros(SUMS), prior.weights(own[j]))
+    sums = Sums(np.zeros((SUMS, len(runs.first))), blank_common(runs.levels, len(runs.y)), np.zeros(SUMS))
+    for member in included:
+        sums = _reweighted(sums, runs, int(member), np.zeros(SUMS), prior.weights(own[member]))
     current = _log_likelihood(sums, shared, runs)
     kept_shared, kept_own = np.empty((keep, len(shared))), np.empty((keep, len(own), 1 + SUMS))
     for draw in range(keep):
@@ -75,10 +75,9 @@ def _reweighted(sums: Sums, runs: Runs, j: int, old: Array, new: Array) -> Sums:
         pairs[1, p] = sums.pairs[1, p] + w1 * quadratic
         pairs[2, p] = sums.pairs[2, p] + w2 * rough
         pairs[3, p] = sums.pairs[3, p] + w3 * distance
-    bowl, depth = sums.bowl.copy(), np.sqrt(new[1]) - np.sqrt(old[1])
-    for i in range(len(bowl)):
-        bowl[i] += depth * curvature(values[i], levels)
-    return Sums(pairs, bowl, sums.totals + new - old)
+    common = sums.common.copy()
+    add_common(common, values, levels, np.sqrt(new[1]) - np.sqrt(old[1]))
+    return Sums(pairs, common, sums.totals + new - old)
 
 
 @compiled
@@ -86,16 +85,17 @@ def _log_likelihood(sums: Sums, shared: Array, runs: Runs) -> float:
     """With the constant mean and the overall variance integrated out, and the warp's Jacobian counted."""
     n, pairs, bend = len(runs.y), sums.pairs, prior.bend(shared)
     scales, nugget = prior.scales(shared, sums.totals), prior.nugget(shared)
-    bowls = sums.bowl
+    common = scaled_common(sums.common, scales)
+    effects = common.T @ common
     flat = np.empty(len(runs.first))
     for p in range(len(flat)):
-        flat[p] = combine(pairs[0, p], pairs[1, p], pairs[2, p], pairs[3, p], 0.0, scales)
+        flat[p] = combine(pairs[0, p], pairs[1, p], pairs[2, p], pairs[3, p], scales)
     # Bordered by a row of ones and a row of outputs, the factor holds both of them whitened.
     matrix = np.zeros((n + 2, n + 2))
     for i in range(n):
         row = flat[i * (i + 1) // 2 :]
         for k in range(i + 1):
-            matrix[i, k] = row[k] + scales[4] * bowls[i] * bowls[k]
+            matrix[i, k] = row[k] + effects[i, k]
         matrix[i, i] += nugget
     matrix[n, :n], matrix[n + 1, :n] = 1.0, _warped(runs.y, bend)
     matrix[n, n] = matrix[n + 1, n + 1] = 1e100

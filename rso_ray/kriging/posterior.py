@@ -15,7 +15,6 @@ from rso_ray.kriging.model import MAX_FITTED_RUNS, Kriging, telling_rows
 from rso_ray.kriging.sparse import SUMS, SparseKernel
 from rso_ray.kriging.warp import Warp
 from rso_ray.space import Array, Indices
-from rso_ray.tune import T
 
 FIRST_VARIABLES = 20
 
@@ -66,12 +65,15 @@ class Posterior:
 
     def _draw(self, shared: Array, shares: Array) -> Draw:
         included = shares.any(axis=1)
-        kernel = SparseKernel(self.levels, self.columns[included], shares[included], prior.scales(shared, np.ones(SUMS)))
+        kernel = SparseKernel(
+            self.levels, self.columns[included], shares[included], prior.scales(shared, np.ones(SUMS))
+        )
         return Draw(kernel, prior.nugget(shared), Warp(prior.bend(shared)))
 
 
 def moves_for(runs: int, cold: bool) -> int:
     """How far to walk after a new run. Each run changes the picture less than the last, and makes a step dearer."""
+    runs = min(runs, MAX_FITTED_RUNS)
     return int(max(5000 / (4 + (runs / 15) ** 2), 60) * (max(runs / 5, 1) if cold else 1))
 
 
@@ -91,8 +93,8 @@ def sample(
     rows = rows[np.argsort(y[rows], kind="stable")]
     codes, y = codes[rows], y[rows]
     shared, own = _start(len(levels), columns, warm, rng)
-    appeal = _appeal(Posterior(levels, columns, shared[None], own[None]).mean, codes, y, columns) if T.get("app", 1) else np.ones(len(columns))
-    first, second = np.array(np.tril_indices(len(y)), np.uint32)  # unsigned, so that Numba need not test for wrapping
+    appeal = _appeal(Posterior(levels, columns, shared[None], own[None]).mean, codes, y, columns)
+    first, second = np.array(np.tril_indices(len(y)), np.uint32)  # unsigned: Numba then skips a test
     runs = chain.Runs(codes[:, columns].T.copy(), levels[columns], y, first, second)
     return Posterior(levels, columns, *chain.walk(runs, shared, own, appeal, moves, keep, rng))
 

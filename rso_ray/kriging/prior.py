@@ -1,6 +1,6 @@
 """The sparse kernel's parameters, their prior, and the steps that the chain proposes among them.
 
-`shared` holds the logarithms of s₀ to s₆ and of the nugget, then the warp's parameter. `own` has a row per variable:
+`shared` holds the logarithms of s₀ to s₇ and of the nugget, then the warp's parameter. `own` has a row per variable:
 its log weight overall, then a deviation from that for each of the kernel's sums. A row of NaN is a variable left out.
 """
 
@@ -12,10 +12,10 @@ from rso_ray.jit import compiled
 from rso_ray.kriging.sparse import AMPLITUDES, SUMS
 from rso_ray.space import Array, Indices
 
-NUGGET, WARP = 7, 8
-# Independent normal priors: linear, quadratic, rough, interactions, bowl, smooth, its inverse length, nugget, warp.
-CENTRE = np.array([0.0, -1.0, -1.0, -1.0, 1.0, 0.0, -0.5, -12.0, 0.0])
-WIDTH = np.array([3.0, 3.0, 3.0, 3.0, 3.0, 3.0, 1.0, 6.0, 2.5])
+NUGGET, WARP = 8, 9
+# Normal priors for: linear, quadratic, rough, interactions, smooth, bowl, choices, inverse length, nugget, warp.
+CENTRE = np.array([0.0, -1.0, -1.0, -1.0, 0.0, 1.0, -1.0, -0.5, -12.0, 0.0])
+WIDTH = np.array([3.0, 3.0, 3.0, 3.0, 3.0, 3.0, 3.0, 1.0, 6.0, 2.5])
 NUGGET_FLOOR = 1e-10
 POWERS = np.array([1.0, 1.0, 1.0, 0.5])  # an amplitude grows faster with a variable's effect than a distance does
 TOGGLE_SHARE = 0.55  # of the steps that change a variable, those that bring one in or drop one
@@ -31,10 +31,10 @@ def weights(row: Array) -> Array:
 
 @compiled
 def scales(shared: Array, totals: Array) -> Array:
-    """s₀ to s₆, for weights that add up to `totals`. Only shares count, so the kernel has unit size for any number."""
+    """s₀ to s₇, for weights that add up to `totals`. Only shares count, so the kernel has unit size for any number."""
     s = np.exp(shared[:NUGGET])
     s[:AMPLITUDES] /= s[:AMPLITUDES].sum()
-    return s / np.array([totals[0], totals[1], totals[2], totals[0] ** 2, totals[1], 1.0, totals[3]])
+    return s / np.array([totals[0], totals[1], totals[2], totals[0] ** 2, 1.0, totals[1], totals[1], totals[3]])
 
 
 @compiled
@@ -79,12 +79,16 @@ def step_variable(own: Array, included: Indices, appeal: Array, rng: np.random.G
     outside = appeal * np.isnan(own[:, 0])
     kind, j = rng.random(), included[int(rng.random() * size)]
     if kind < TOGGLE_SHARE / 2 and size < variables:
-        j = np.argmax(outside.cumsum() > rng.random() * outside.sum())
+        j = int(np.argmax(outside.cumsum() > rng.random() * outside.sum()))
         odds = outside.sum() / appeal[j] / (size + 1)
         return j, fresh, log_subset_prior(size + 1, variables) - log_subset_prior(size, variables) + np.log(odds)
     if TOGGLE_SHARE / 2 <= kind < TOGGLE_SHARE and size > 1:
         odds = appeal[j] / (outside.sum() + appeal[j]) * size
-        return j, fresh * np.nan, log_subset_prior(size - 1, variables) - log_subset_prior(size, variables) + np.log(odds)
+        return (
+            j,
+            fresh * np.nan,
+            log_subset_prior(size - 1, variables) - log_subset_prior(size, variables) + np.log(odds),
+        )
     # Blending with a fresh draw leaves the prior unchanged, so the likelihood alone decides.
     share = min(_stride(rng), 1.0)
     row = np.sqrt(1 - share**2) * own[j] + share * fresh

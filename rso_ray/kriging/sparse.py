@@ -2,10 +2,11 @@
 
 Four weighted sums run over the variables: of linear, quadratic and rough covariances, and of squared distances. Then
 
-    k(a, b) = s₀·linear + s₁·quadratic + s₂·rough + s₃·linear² + s₄·bowl(a)·bowl(b) + s₅ / (1 + s₆·distance)²
+    k(a, b) = s₀·linear + s₁·quadratic + s₂·rough + s₃·linear² + s₄ / (1 + s₇·distance)² + s₅·bowl + s₆·choices
 
-linear² holds every pairwise interaction. The bowl is a curvature that all variables share, so that an optimum inside
-the bounds need not be discovered once per variable. A variable with no weight is left out of the arithmetic.
+linear² holds every pairwise interaction. The last two are effects that variables have in common, which then need not
+be discovered once per variable: a curvature of all numbers, and the worth of the first, second, ... choice of every
+category. A variable with no weight is left out of the arithmetic.
 """
 
 from typing import NamedTuple
@@ -16,11 +17,12 @@ from rso_ray.jit import compiled
 from rso_ray.space import Array, Indices
 
 SUMS = 4
-AMPLITUDES = 6
+AMPLITUDES = 7
+MAX_COMMON_LEVELS = 16
 
 
 class SparseKernel(NamedTuple):
-    """`weights` has a row for each of `columns`, and a column for each sum. `scales` are s₀ to s₆."""
+    """`weights` has a row for each of `columns`, and a column for each sum. `scales` are s₀ to s₇."""
 
     levels: Indices
     columns: Indices
@@ -36,13 +38,16 @@ class SparseKernel(NamedTuple):
     def relevance(self) -> Array:
         """Each free variable's share of the prior variance."""
         s = self.scales
-        return np.bincount(self.columns, self.weights @ [s[0] + s[3], s[1] + s[4], s[2], s[5]], len(self.levels))
+        common = np.where(self.levels[self.columns] > 0, s[6], s[5]) * self.weights[:, 1]
+        shares = np.zeros(len(self.levels))
+        shares[self.columns] = self.weights @ [s[0] + s[3], s[1], s[2], s[4]] + common
+        return shares
 
 
 @compiled
-def curvature(value: float, levels: int) -> float:
-    """The second Legendre polynomial on 0 to 1, with unit variance. A category has none."""
-    return 0.0 if levels else np.sqrt(180.0) * ((value - 0.5) ** 2 - 1 / 12)
+def _curvature(value: float) -> float:
+    """The second Legendre polynomial on 0 to 1, with unit variance."""
+    return np.sqrt(180.0) * ((value - 0.5) ** 2 - 1 / 12)
 
 
 @compiled
@@ -54,30 +59,52 @@ def terms(a: float, b: float, levels: int) -> tuple[float, float, float, float]:
         return covariance, covariance, covariance, differs
     gap = (a - b) ** 2
     near = 1.0 / (1.0 + 16.0 * gap)
-    return 12.0 * (a - 0.5) * (b - 0.5), curvature(a, 0) * curvature(b, 0), near * near, 6.0 * gap
+    return 12.0 * (a - 0.5) * (b - 0.5), _curvature(a) * _curvature(b), near * near, 6.0 * gap
 
 
 @compiled
-def combine(linear: float, quadratic: float, rough: float, distance: float, bowls: float, s: Array) -> float:
-    near = 1.0 / (1.0 + s[6] * distance)  # rational, since it vectorises where an exponential does not
-    return (s[0] + s[3] * linear) * linear + s[1] * quadratic + s[2] * rough + s[4] * bowls + s[5] * near * near
+def combine(linear: float, quadratic: float, rough: float, distance: float, s: Array) -> float:
+    near = 1.0 / (1.0 + s[7] * distance)  # rational, since it vectorises where an exponential does not
+    return (s[0] + s[3] * linear) * linear + s[1] * quadratic + s[2] * rough + s[4] * near * near
 
 
 @compiled
-def _bowl(a: Array, levels: Indices, columns: Indices, weights: Array) -> Array:
-    bowl = np.zeros(len(a))
+def add_common(common: Array, values: Array, levels: int, depth: float) -> None:
+    """Adds one variable to the features that all share: the bowl in row 0, then a row per level."""
+    for i, value in enumerate(values):
+        if not levels:
+            common[0, i] += depth * _curvature(value)
+        for level in range(min(levels, len(common) - 1)):
+            common[1 + level, i] += depth * ((value == level) - 1 / levels)
+
+
+@compiled
+def blank_common(levels: Indices, count: int) -> Array:
+    return np.zeros((1 + min(levels.max(), MAX_COMMON_LEVELS), count))
+
+
+@compiled
+def scaled_common(common: Array, s: Array) -> Array:
+    """So that the product of two designs' features is their covariance."""
+    scaled = common * np.sqrt(s[6])
+    scaled[0] = common[0] * np.sqrt(s[5])
+    return scaled
+
+
+@compiled
+def common_features(a: Array, levels: Indices, columns: Indices, weights: Array, scales: Array) -> Array:
+    """A column for each row of `a`. Each variable adds its own part."""
+    common = blank_common(levels, len(a))
     for j, column in enumerate(columns):
-        depth = np.sqrt(weights[j, 1])
-        for i in range(len(a)):
-            bowl[i] += depth * curvature(a[i, column], levels[column])
-    return bowl
+        add_common(common, a[:, column], levels[column], np.sqrt(weights[j, 1]))
+    return scaled_common(common, scales)
 
 
 @compiled
 def _cross(a: Array, b: Array, levels: Indices, columns: Indices, weights: Array, scales: Array) -> Array:
-    bowl_a, bowl_b = _bowl(a, levels, columns, weights), _bowl(b, levels, columns, weights)
     by_variable = np.ascontiguousarray(b[:, columns].T)
-    covariance = np.empty((len(a), len(b)))
+    kernel = levels, columns, weights, scales
+    covariance = common_features(a, *kernel).T @ common_features(b, *kernel)
     sums = np.empty((SUMS, len(b)))
     for i in range(len(a)):
         sums[:] = 0.0
@@ -91,13 +118,13 @@ def _cross(a: Array, b: Array, levels: Indices, columns: Indices, weights: Array
                 sums[2, k] += w2 * rough
                 sums[3, k] += w3 * distance
         for k in range(len(b)):
-            covariance[i, k] = combine(sums[0, k], sums[1, k], sums[2, k], sums[3, k], bowl_a[i] * bowl_b[k], scales)
+            covariance[i, k] += combine(sums[0, k], sums[1, k], sums[2, k], sums[3, k], scales)
     return covariance
 
 
 @compiled
 def _diagonal(a: Array, levels: Indices, columns: Indices, weights: Array, scales: Array) -> Array:
-    variance = _bowl(a, levels, columns, weights) ** 2
+    variance = (common_features(a, levels, columns, weights, scales) ** 2).sum(axis=0)
     for i in range(len(a)):
         linear = quadratic = rough = 0.0
         for j, column in enumerate(columns):
@@ -105,5 +132,5 @@ def _diagonal(a: Array, levels: Indices, columns: Indices, weights: Array, scale
             linear += weights[j, 0] * own[0]
             quadratic += weights[j, 1] * own[1]
             rough += weights[j, 2] * own[2]
-        variance[i] = combine(linear, quadratic, rough, 0.0, variance[i], scales)
+        variance[i] += combine(linear, quadratic, rough, 0.0, scales)
     return variance

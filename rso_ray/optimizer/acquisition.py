@@ -7,8 +7,8 @@ from scipy.special import log_ndtr
 
 from rso_ray import pareto
 from rso_ray.infill.criteria import log_volume_improvement
-from rso_ray.optimizer.model import Beliefs
 from rso_ray.optimizer.evidence import Evidence
+from rso_ray.optimizer.model import Beliefs
 from rso_ray.space import Array
 
 MAX_BOXES = 200
@@ -35,7 +35,7 @@ def acquisition(beliefs: Beliefs, evidence: Evidence) -> Callable[[Array, float]
 
 
 def _open_boxes(beliefs: Beliefs, evidence: Evidence) -> tuple[Array, Array]:
-    """Where an outcome would be a gain. The models judge what is attained: that discounts luck and counts pending runs."""
+    """Where an outcome would be a gain. The models judge what is attained, to discount luck and count pending runs."""
     hopeful = np.ones(len(evidence.pending), bool)
     for belief in beliefs.limits if len(hopeful) else []:
         hopeful &= belief.predict(evidence.pending)[0] <= belief.warp(0.0)

@@ -5,11 +5,10 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from rso_ray.space import Array, Mask
-from rso_ray.tune import T
 
-SQUARED_RADIUS = T.get("rad", 0.8) / 6  # two random designs lie 1/6 apart
+SQUARED_RADIUS = 0.8 / 6  # two random designs lie 1/6 apart
 PROGRESS = 0.003  # the share of the objective's range that counts as a gain
-PATIENCE, PATIENCE_PER_VARIABLE = T.get("pat", 5), T.get("patk", 0.3)
+PATIENCE, PATIENCE_PER_VARIABLE = 5, 0.3
 
 
 @dataclass(frozen=True)

@@ -11,11 +11,10 @@ from rso_ray.optimizer.evidence import Evidence
 from rso_ray.optimizer.learning import strongest
 from rso_ray.optimizer.methods import Method
 from rso_ray.optimizer.model import Beliefs
-from rso_ray.tune import T
-from rso_ray.space import Array, Indices, Space
+from rso_ray.space import Array, Indices, Mask, Space
 
 SEEDS = 8
-PENDING_RADIUS, KNOWN_RADIUS = T.get("pr", 0.05), 1e-5
+PENDING_RADIUS, KNOWN_RADIUS = 0.05, 1e-5
 UNWANTED, FORBIDDEN = 1e3, 1e4  # penalties that outweigh any score
 RANDOM_BATCHES, BATCH = 20, 64
 MAX_ENUMERATED = 100_000
@@ -54,18 +53,20 @@ def promising(
     subspace = space if len(columns) == len(space.free) else Space(space.free[column] for column in columns)
 
     def search(doubt: float) -> Array:
-        landscape = Landscape(subspace, lambda part: score(doubt, part), leaders[:, columns], attention / attention.sum())
+        landscape = Landscape(
+            subspace, lambda part: score(doubt, part), leaders[:, columns], attention / attention.sum()
+        )
         return complete(method.infill(landscape, rng))
 
     codes = search(step.doubt)
-    # A greedy step is wasted unless the mean itself, and not the doubt, promises most of the gain.
-    if step.doubt < 1 and worth(codes[:1], 1e-6) < worth(codes[:1], 1.0) + np.log(T.get("sure", 0.5)):
+    # A greedy step is wasted unless the mean alone promises half of its expected gain.
+    if step.doubt < 1 and worth(codes[:1], 1e-6) < worth(codes[:1], 1.0) + np.log(0.5):
         codes = search(1.0)
     return codes, columns
 
 
 def arbitrary(goal: Goal, rng: np.random.Generator) -> Iterator[Array]:
-    """Codes that keep the rules, for when no model helps: random ones, then a search, then all that a small space has."""
+    """Codes for when no model helps: random ones, then all of a small space, or a search for some within the rules."""
     space = goal.space
     for _ in range(RANDOM_BATCHES):
         codes = space.sample(BATCH, rng)
@@ -84,7 +85,7 @@ def arbitrary(goal: Goal, rng: np.random.Generator) -> Iterator[Array]:
         yield from GeneticSearch(generations)(Landscape(space, score, space.sample(SEEDS, rng), evenly), rng)
 
 
-def _crowding(evidence: Evidence, columns: Indices) -> Callable[[Array], Array]:
+def _crowding(evidence: Evidence, columns: Indices) -> Callable[[Array], Mask]:
     """Whether codes, given by their `columns`, repeat a known design or come close to a pending one."""
     known = np.vstack([evidence.pending, evidence.codes, evidence.failed])[:, columns]
     radius = np.where(np.arange(len(known)) < len(evidence.pending), PENDING_RADIUS, KNOWN_RADIUS)

@@ -22,7 +22,7 @@ class Evidence:
 
     @cached_property
     def feasible(self) -> Mask:
-        return (self.excesses <= 0).all(axis=1)
+        return self.excesses.max(axis=1, initial=0) <= 0
 
     @cached_property
     def ranking(self) -> Indices:

@@ -73,7 +73,7 @@ def learn(
 def noisy_objective(
     evidence: Evidence, method: Method, levels: Indices, warm: State, rng: np.random.Generator
 ) -> Belief | None:
-    """The objective's model, if refit after refit finds noise. One fit can mistake an effect it has missed for noise."""
+    """The objective's model, if refit after refit finds noise. A single fit can take a missed effect for noise."""
     if len(evidence.codes) < NOISE_RUNS:
         return None
     alone = replace(evidence, excesses=evidence.excesses[:, :0], failed=evidence.failed[:0])

@@ -13,7 +13,6 @@ from rso_ray.optimizer.model import Surrogate
 from rso_ray.optimizer.refill import Refill
 from rso_ray.optimizer.stance import Stance
 from rso_ray.selection import SELECTORS, Selector
-from rso_ray.tune import T
 
 
 @dataclass(frozen=True)
@@ -33,10 +32,10 @@ class Method:
 METHODS: dict[str, Method] = {
     "auto": Method(
         surrogate=surrogates.sparse_kriging,
-        infill=GeneticSearch(T.get("gen", 6), T.get("ch", 100), T.get("surv", 8), T.get("pol", 12), T.get("rs", 0.2)),
+        infill=GeneticSearch(generations=6, children=100, survivors=8, polish_steps=12, random_share=0.2),
         refill=refill.partly_uniform,
         initial=initial.centred_hypercubes,
-        initial_runs=T.get("n0", 3),
+        initial_runs=3,
         stance=stance.adaptive,
     ),
     "sbo": Method(),

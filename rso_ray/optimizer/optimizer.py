@@ -3,7 +3,6 @@
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cache, cached_property
-from numbers import Integral
 from typing import Any
 
 import numpy as np
@@ -67,13 +66,13 @@ class Optimizer:
     ) -> None:
         if not isinstance(space, Space):
             raise InputError(f"space: wrap the variables in a Space([...]); got {space!r}")
-        if not isinstance(seed, Integral) or seed < 0:
+        if not isinstance(seed, int | np.integer) or seed < 0:
             raise InputError(f"seed: give a whole number from 0 up, not {seed!r}")
         self.space, self.seed = space, seed
         self.goal = Goal(space, objective, constraints)
         self.method = methods.configure(method, selector=selector, surrogate=surrogate, infill=infill, refill=refill)
         if max_variables is not None:
-            if not isinstance(max_variables, Integral) or max_variables < 1:
+            if not isinstance(max_variables, int | np.integer) or max_variables < 1:
                 raise InputError(f"max_variables: give a whole number from 1 up, not {max_variables!r}")
             self.method = replace(self.method, max_variables=max_variables)
         if self.method.infill is differential_evolution and (
@@ -132,7 +131,9 @@ class Optimizer:
         if len(self.goal.objectives) > 1 or not evidence.feasible.any():
             return None
         with _blas().limit(limits=1):
-            belief = noisy_objective(evidence, self.method, self.space.levels, self._state, self._rng(_RECOMMENDATION, 0))
+            belief = noisy_objective(
+                evidence, self.method, self.space.levels, self._state, self._rng(_RECOMMENDATION, 0)
+            )
             if belief is None:
                 return None
             means = belief.predict(evidence.codes)[0]

@@ -6,7 +6,6 @@ from typing import TypeAlias
 import numpy as np
 
 from rso_ray.space import Array, Space
-from rso_ray.tune import T
 
 Refill: TypeAlias = Callable[[Space, Array, np.random.Generator], Array]
 
@@ -20,6 +19,6 @@ def from_best(space: Space, best: Array, rng: np.random.Generator) -> Array:
 
 
 def partly_uniform(space: Space, best: Array, rng: np.random.Generator) -> Array:
-    """Redraws a random share, so that a variable dropped by mistake shows its effect and can return."""
-    share = rng.choice(T.get("shares", [0.15, 1]))
+    """Redraws a few variables or all, so that a variable dropped by mistake shows its effect and can return."""
+    share = rng.choice([0.15, 1])
     return np.where(rng.random(len(best)) < share, uniform(space, best, rng), best)

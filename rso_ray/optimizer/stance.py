@@ -9,18 +9,18 @@ import numpy as np
 from rso_ray.optimizer.basins import Basins, runs_since_gain, worked_out
 from rso_ray.optimizer.evidence import Evidence
 from rso_ray.optimizer.model import Beliefs
-from rso_ray.tune import T
 
-GREED, GREED_DECAY, GREEDY_DOUBT = T.get("greed", 0.6), T.get("gdec", 0.8), T.get("gd", 0.1)
-DOUBT_GROWTH, MAX_DOUBT = T.get("eg", 0.1), T.get("md", 4.0)
-ESCAPE_SHARE = T.get("esc", 0.6)
-GRACE = T.get("grace", 5)
-GAIN = 1e-4  # of the gap from the best run to the median one
+GAIN = 1e-4  # the share of the gap from the best run to the median one that ends a stall
+GRACE = 5  # runs without a gain before the search grows restless
+RESTLESSNESS = 0.1  # gained with each further one
+MAX_ESCAPE_SHARE = 0.6
+GREED, GREED_DECAY, LEAST_GREED = 0.6, 0.8, 0.3  # shares of greedy steps
+GREEDY_DOUBT = 0.1
 
 
 @dataclass(frozen=True)
 class Step:
-    """`doubt` scales the models' standard deviations: 1 gives expected improvement, and less is greedier."""
+    """`doubt` scales the objectives' standard deviations: 1 gives expected improvement, and less is greedier."""
 
     doubt: float = 1.0
     avoid: Basins | None = None
@@ -34,17 +34,20 @@ def steady(beliefs: Beliefs, evidence: Evidence, rng: np.random.Generator) -> St
 
 
 def adaptive(beliefs: Beliefs, evidence: Evidence, rng: np.random.Generator) -> Step:
-    """Mostly greedy while runs bring gains. As they stall, it doubts the model more and tries other basins."""
-    stall, avoid = 0, None
-    if len(beliefs.objectives) == 1 and evidence.feasible.any():
-        [(column, belief)] = beliefs.objectives.items()
-        codes, costs = evidence.codes[evidence.feasible], evidence.costs[evidence.feasible, column]
-        tolerance = GAIN * (np.median(costs) - costs.min())
-        stall = runs_since_gain(costs, tolerance)
-        if rng.random() < min((stall - GRACE) / T.get("ramp", 10), ESCAPE_SHARE):
-            avoid = worked_out(codes, belief.warp(costs), belief.relevance)
-            if len(avoid.centres):
-                return Step(GREEDY_DOUBT if rng.random() < GREED else 1.0, avoid)
-    if rng.random() < GREED * GREED_DECAY**stall:
+    """Mostly greedy while runs bring gains. As they stall, it tries other basins and doubts the model more."""
+    if len(beliefs.objectives) != 1 or not evidence.feasible.any():
+        return _step(0, rng)
+    [(column, belief)] = beliefs.objectives.items()
+    codes, costs = evidence.codes[evidence.feasible], evidence.costs[evidence.feasible, column]
+    stall = runs_since_gain(costs, GAIN * (np.median(costs) - costs.min()))
+    if rng.random() < min(RESTLESSNESS * (stall - GRACE), MAX_ESCAPE_SHARE):
+        basins = worked_out(codes, belief.warp(costs), belief.relevance)
+        if len(basins.centres):
+            return _step(0, rng, basins)
+    return _step(stall, rng)
+
+
+def _step(stall: int, rng: np.random.Generator, avoid: Basins | None = None) -> Step:
+    if rng.random() < max(GREED * GREED_DECAY**stall, LEAST_GREED):
         return Step(GREEDY_DOUBT, avoid)
-    return Step((1 + DOUBT_GROWTH * max(stall - GRACE, 0)) ** (T.get("pw", 2) * rng.random()), avoid)
+    return Step((1 + RESTLESSNESS * max(stall - GRACE, 0)) ** rng.uniform(0, 2), avoid)

@@ -8,9 +8,7 @@ from rso_ray.kriging import gaussian
 from rso_ray.kriging.features import Features
 from rso_ray.kriging.model import MAX_FITTED_RUNS, MAX_KNOWN_RUNS, Kriging, telling_rows
 from rso_ray.optimizer.model import Model, Sample
-from rso_ray.space import Array
-from rso_ray.tune import T
-
+from rso_ray.space import Array, Indices
 
 
 def gaussian_kriging(sample: Sample, rng: np.random.Generator) -> Model:
@@ -25,7 +23,7 @@ def gaussian_kriging(sample: Sample, rng: np.random.Generator) -> Model:
     kernel = gaussian.GaussianKernel(features, np.exp(state[sample.columns]))
     rows = telling_rows(sample.y, MAX_KNOWN_RUNS, rng)
     kriging = Kriging.condition(kernel, sample.codes[rows], sample.y[rows], np.exp(state[-1])).reinterpolated()
-    relevance = np.bincount(sample.columns, kernel.theta, len(sample.levels))
+    relevance = _by_variable(sample, sample.columns, kernel.theta)
     return Model(_predictor(kriging, sample), relevance=relevance, state=state)
 
 
@@ -33,8 +31,8 @@ def sparse_kriging(sample: Sample, rng: np.random.Generator) -> Model:
     """Kriging that selects its own variables, with the kernel averaged over the ones that the runs leave plausible."""
     from rso_ray.kriging import posterior  # loads Numba
 
-    moves = int(T.get("work", 1) * posterior.moves_for(len(sample.y), cold=not len(sample.warm)))
-    found = posterior.sample(sample.codes, sample.y, sample.levels, rng, sample.columns, sample.warm, moves, T.get("keep", 8))
+    moves = posterior.moves_for(len(sample.y), cold=not len(sample.warm))
+    found = posterior.sample(sample.codes, sample.y, sample.levels, rng, sample.columns, sample.warm, moves)
     rows = telling_rows(sample.y, MAX_KNOWN_RUNS, rng)
     kriging = found.mean.condition(sample.codes[rows], sample.y[rows])
     noise = np.sqrt(found.least_nugget * kriging.solution.variance)
@@ -54,8 +52,12 @@ def forest(sample: Sample, rng: np.random.Generator) -> Model:
         votes = np.array([tree.predict(rows, check_input=False) for tree in trees.estimators_])
         return votes.mean(axis=0), votes.var(axis=0) + 1e-12
 
-    relevance = np.bincount(sample.columns[features.owner], trees.feature_importances_ + 1e-3, len(sample.levels))
+    relevance = _by_variable(sample, sample.columns[features.owner], trees.feature_importances_ + 1e-3)
     return Model(predict, relevance=relevance)
+
+
+def _by_variable(sample: Sample, columns: Indices, weights: Array) -> Array:
+    return np.bincount(columns, weights, len(sample.levels)).astype(float)
 
 
 def _predictor(kriging: Kriging, sample: Sample) -> Callable[[Array], tuple[Array, Array]]:

@@ -1,2 +1,0 @@
-import json, os
-T = dict(json.loads(os.environ.get("TUNE", "{}")))

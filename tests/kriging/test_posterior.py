@@ -1,0 +1,66 @@
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from rso_ray.kriging import posterior, prior
+from rso_ray.kriging.sparse import SparseKernel
+from rso_ray.kriging.warp import Warp
+
+
+def sampled(f, runs, variables, moves=8000):
+    rng = np.random.default_rng(0)
+    codes, levels = rng.random((runs, variables)), np.zeros(variables, np.intp)
+    y = f(codes.T)
+    y = (y - y.min()) / np.ptp(y)
+    warm = posterior.sample(codes, y, levels, rng, moves=moves).state
+    return posterior.sample(codes, y, levels, rng, warm=warm), codes, y
+
+
+@given(st.integers(0, 1000))
+def test_the_kernel_is_a_covariance(seed):
+    rng = np.random.default_rng(seed)
+    codes = np.column_stack([rng.random((12, 2)), rng.integers(3, size=12)])
+    kernel = SparseKernel(np.array([0, 0, 3]), np.arange(3), rng.random((3, 4)), rng.random(8))
+    matrix = kernel(codes, codes)
+    assert matrix == pytest.approx(matrix.T)
+    assert matrix.diagonal() == pytest.approx(kernel.diagonal(codes))
+    assert np.linalg.eigvalsh(matrix).min() > -1e-10
+
+
+@given(st.floats(-15, 40).filter(lambda bend: bend == 0 or abs(bend) > 1e-9))
+def test_a_warp_increases_and_can_be_undone(bend):
+    y = np.linspace(-1, 2, 31)
+    assert (np.diff(Warp(bend)(y)) > 0).all()
+    assert Warp(bend).inverse(Warp(bend)(y)) == pytest.approx(y, abs=1e-6)
+
+
+def test_without_data_the_steps_sample_the_prior_whatever_the_appeal():
+    rng, appeal = np.random.default_rng(0), np.array([5.0, 1.0, 0.3])
+    own, visits = np.zeros((3, 5)), []
+    for _ in range(30_000):
+        j, row, odds = prior.step_variable(own, np.flatnonzero(~np.isnan(own[:, 0])), appeal, rng)
+        if odds > np.log(rng.random()):
+            own[j] = row
+        visits.append(~np.isnan(own[:, 0]))
+    subsets = np.array([3, 3, 1]) * np.exp([prior.log_subset_prior(size, 3) for size in (1, 2, 3)])
+    assert np.bincount(np.sum(visits, axis=1))[1:] / len(visits) == pytest.approx(subsets / subsets.sum(), abs=0.03)
+    assert np.ptp(np.mean(visits, axis=0)) < 0.05
+
+
+@pytest.mark.parametrize(("variables", "centre"), [(30, 0.5), (500, 0)], ids=["pure interaction", "many variables"])
+def test_finds_planted_variables(variables, centre):
+    found, *_ = sampled(lambda x: np.sin(6 * x[3]) + 6 * (x[7] - centre) * (x[20] - centre), 60, variables, 20_000)
+    relevance = found.mean.kernel.relevance()
+    assert set(np.argsort(-relevance)[:3]) == {3, 7, 20}
+    assert np.count_nonzero(relevance) < 8
+
+
+def test_a_heavy_tail_is_warped_and_a_quadratic_is_not():
+    assert sampled(lambda x: np.exp(12 * x[0] + 4 * x[1]), 30, 5)[0].mean.warp.bend > 8
+    assert sampled(lambda x: (x[0] - 0.3) ** 2 + x[1] * x[2], 30, 5)[0].mean.warp.bend == 0
+
+
+def test_infers_the_noise():
+    found, codes, y = sampled(lambda x: x[0] + np.random.default_rng(1).normal(0, 0.03, 80), 80, 5)
+    assert 0.02 < np.sqrt(found.mean.nugget * found.mean.condition(codes, y).solution.variance) < 0.04

@@ -1,0 +1,88 @@
+"""What the default method achieves. The thresholds are loose: the benchmarks hold the figures."""
+
+import numpy as np
+import pytest
+
+import rso_ray as rso
+from rso_problems import FUNCTIONS
+from rso_problems.function import box
+
+SEEDS = range(3)
+
+
+@pytest.mark.parametrize(
+    ("name", "budget", "regret"),
+    [("branin2_100", 60, 0.01), ("goldstein2_20", 70, 1), ("counts8_24", 70, 0.02), ("materials6_20", 120, 0.1)],
+)
+def test_it_solves_problems_with_inert_variables(name, budget, regret):
+    f = FUNCTIONS[name]
+    assert np.median([rso.minimize(f, f.space, budget, seed=seed).best.y for seed in SEEDS]) < f.minimum + regret
+
+
+def test_it_leaves_a_basin_that_is_worked_out():
+    def wells(x):
+        near, far = (x["x1"] - 0.45) ** 2 + (x["x2"] - 0.45) ** 2, (x["x1"] - 0.9) ** 2 + (x["x2"] - 0.1) ** 2
+        return -np.exp(-20 * near) - 1.5 * np.exp(-80 * far)
+
+    assert np.median([rso.minimize(wells, box(6), 80, seed=seed).best.y for seed in SEEDS]) < -1.4
+
+
+@pytest.mark.parametrize("early_failures", [0, 10])
+@pytest.mark.parametrize("seed", SEEDS)
+def test_it_steers_away_from_failures(early_failures, seed):
+    calls = []
+
+    def fragile(x):
+        calls.append(x)
+        fails = len(calls) <= early_failures or x["x1"] + x["x2"] > 1
+        return np.nan if fails else (x["x1"] - 0.4) ** 2 + (x["x2"] - 0.4) ** 2
+
+    result = rso.minimize(fragile, box(2), 40, seed=seed)
+    by_model = [run for run in result.runs if run.proposal.selected]
+    assert np.mean([not run.ok for run in by_model]) < 0.25
+    assert len({tuple(x.values()) for x in calls}) == 40
+    assert result.best.y < (0.1 if early_failures else 1e-3)
+
+
+def test_a_limit_has_variables_of_its_own():
+    def solve(x):
+        return {"mass": x["x1"] + x["x2"], "stress": 1 / (x["x1"] * x["x2"] + 0.01) + 5 * (x["x9"] - 0.8) ** 2}
+
+    best = rso.minimize(solve, box(12), 70, objective="mass", constraints=["stress <= 10"]).best
+    assert best.outputs["stress"] <= 10
+    assert best.y < 0.62
+
+
+@pytest.mark.parametrize("method", ["auto", "lasso1", "random"])
+def test_no_proposal_breaks_a_narrow_rule(method):
+    rule = " + ".join(f"x{i}" for i in range(1, 11)) + " <= 1"
+    result = rso.minimize(lambda x: -x["x1"], box(12), 15, constraints=[rule], method=method)
+    assert [sum(list(run.x.values())[:10]) <= 1 for run in result.runs] == [True] * 15
+
+
+def test_objectives_limits_rules_and_failures_combine():
+    def solve(x):
+        a, b, c = x["x1"], x["x2"], x["x3"]
+        return None if c > 0.8 else {"drag": a + (b - 0.3) ** 2, "lift": np.sqrt(a), "heat": c}
+
+    goal = {"objective": ["drag", "-lift"], "constraints": ["heat >= 0.4", "x1 + x4 <= 1"]}
+    front = rso.minimize(solve, box(6), 50, **goal).pareto
+    assert all(run.x["x3"] >= 0.4 and run.x["x1"] + run.x["x4"] <= 1 for run in front)
+    assert sum(abs(run.x["x2"] - 0.3) < 0.05 for run in front) >= 15
+    assert np.ptp([run.x["x1"] for run in front]) > 0.8
+
+
+def test_under_noise_the_recommendation_beats_the_luckiest_draw():
+    def truth(x):
+        return (x["x1"] - 0.3) ** 2 + (x["x2"] - 0.8) ** 2
+
+    rng = np.random.default_rng(0)
+    results = [rso.minimize(lambda x: truth(x) + rng.normal(0, 0.05), box(5), 60, seed=seed) for seed in range(5)]
+    assert sum(truth(r.recommended.x) for r in results) < sum(truth(r.best.x) for r in results)
+    assert [r.recommendation.noise for r in results] == pytest.approx([0.05] * 5, rel=0.4)
+
+
+@pytest.mark.parametrize("name", ["hartmann6", "moon10hd", "bowl30", "ring12_30"])
+def test_for_a_smooth_objective_the_recommendation_is_the_best_run(name):
+    result = rso.minimize(FUNCTIONS[name], FUNCTIONS[name].space, 60)
+    assert result.recommended == result.best
