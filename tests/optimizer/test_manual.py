@@ -1,0 +1,2 @@
+def test_the_methods_page_runs(follow):
+    follow("methods.md")
