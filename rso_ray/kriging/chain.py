@@ -85,19 +85,22 @@ def _log_likelihood(sums: Sums, shared: Array, runs: Runs) -> float:
     """With the constant mean and the overall variance integrated out, and the warp's Jacobian counted."""
     n, pairs, bend = len(runs.y), sums.pairs, prior.bend(shared)
     scales, nugget = prior.scales(shared, sums.totals), prior.nugget(shared)
-    common = scaled_common(sums.common, scales)
-    effects = common.T @ common
     flat = np.empty(len(runs.first))
     for p in range(len(flat)):
         flat[p] = combine(pairs[0, p], pairs[1, p], pairs[2, p], pairs[3, p], scales)
-    # Bordered by a row of ones and a row of outputs, the factor holds both of them whitened.
-    matrix = np.zeros((n + 2, n + 2))
+    # Only the lower half is read. Bordered by ones and by the outputs, its factor holds both of them whitened.
+    matrix = np.empty((n + 2, n + 2))
+    common, warped = scaled_common(sums.common, scales), _warped(runs.y, bend)
     for i in range(n):
-        row = flat[i * (i + 1) // 2 :]
+        source, row = flat[i * (i + 1) // 2 :], matrix[i]
         for k in range(i + 1):
-            matrix[i, k] = row[k] + effects[i, k]
-        matrix[i, i] += nugget
-    matrix[n, :n], matrix[n + 1, :n] = 1.0, _warped(runs.y, bend)
+            row[k] = source[k] + common[0, i] * common[0, k]
+        for feature in range(1, len(common)):
+            for k in range(i + 1):
+                row[k] += common[feature, i] * common[feature, k]
+        row[i] += nugget
+        matrix[n, i], matrix[n + 1, i] = 1.0, warped[i]
+    matrix[n + 1, n] = 0.0
     matrix[n, n] = matrix[n + 1, n + 1] = 1e100
     try:
         factor = np.linalg.cholesky(matrix)
@@ -107,5 +110,5 @@ def _log_likelihood(sums: Sums, shared: Array, runs: Runs) -> float:
     residual = white - (ones * white).sum() / (ones**2).sum() * ones
     fit = np.log((ones**2).sum()) + (n - 1) * np.log((residual**2).sum())
     # The two extremes only set the scale; their slopes would let an ever sharper bend win.
-    jacobian = np.log(_slope(runs.y[1:-1], bend)).sum() * (n - 1) / max(n - 2, 1)
+    jacobian = np.log(_slope(runs.y[1:-1], bend)).sum() * (n - 1) / max(n - 2, 1) if bend else 0.0
     return jacobian - fit / 2 - np.log(np.diag(factor)[:n]).sum()

@@ -111,6 +111,8 @@ def _start(variables: int, columns: Indices, warm: Array | None, rng: np.random.
 
 def _appeal(draw: Draw, codes: Array, y: Array, columns: Indices) -> Array:
     """Half is spread evenly, and half goes to the variables whose slope or curvature explains what `draw` misses."""
+    if len(draw.kernel.columns) == len(columns):
+        return np.ones(len(columns))
     solution = draw.condition(codes, y).solution
     features = Features(draw.kernel.levels, columns)
     values = features(codes)

@@ -32,11 +32,14 @@ def promising(
     step = method.stance(beliefs, evidence, rng)
     if step.avoid:
         evidence = evidence.without(step.avoid.contain)
+    subspace = space if len(columns) == len(space.free) else Space(space.free[column] for column in columns)
     leaders = evidence.leaders(SEEDS, rng)
     background = method.refill(space, leaders[0], rng)
     worth = acquisition(beliefs, evidence)
 
     def complete(partial: Array) -> Array:
+        if subspace is space:
+            return partial
         codes = np.tile(background, (len(partial), 1))
         codes[:, columns] = partial
         return codes
@@ -50,7 +53,6 @@ def promising(
 
     # Even a variable of little relevance gets mutated now and then.
     attention = np.sqrt(relevance[columns]) + 0.3 * np.sqrt(relevance[columns]).mean()
-    subspace = space if len(columns) == len(space.free) else Space(space.free[column] for column in columns)
 
     def search(doubt: float) -> Array:
         landscape = Landscape(
