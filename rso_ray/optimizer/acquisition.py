@@ -19,6 +19,7 @@ def acquisition(beliefs: Beliefs, evidence: Evidence) -> Callable[[Array, float]
     objectives = list(beliefs.objectives.values())
     hurdles = [*beliefs.limits, *([beliefs.failure] if beliefs.failure else [])]
     thresholds = [belief.warp(0.0) for belief in hurdles]
+    exploring = not objectives and evidence.feasible.any()  # with nothing to gain, the safest design teaches nothing
     boxes = _open_boxes(beliefs, evidence) if objectives and evidence.feasible.any() else None
 
     def worth(codes: Array, doubt: float) -> Array:
@@ -28,7 +29,7 @@ def acquisition(beliefs: Beliefs, evidence: Evidence) -> Callable[[Array, float]
             total += log_volume_improvement(means, doubt * sds, *boxes)
         for belief, threshold in zip(hurdles, thresholds, strict=True):
             mean, sd = belief.predict(codes)
-            total += log_ndtr((threshold - mean) / sd)
+            total += log_ndtr((threshold - mean) / sd) + exploring * np.log(sd)
         return total
 
     return worth

@@ -12,17 +12,21 @@ from rso_ray.space import Array, Indices, Mask
 
 @dataclass(frozen=True)
 class Evidence:
-    """`costs` and `excesses` have a row for each of `codes`, the runs that succeeded, in the order they were told."""
+    """`costs` and `excesses` have a row for each of `codes`, the runs that succeeded, in the order they were told.
+
+    `allowed` marks those that keep the rules, as a design that the caller chose need not.
+    """
 
     codes: Array
     costs: Array
     excesses: Array
+    allowed: Mask
     failed: Array
     pending: Array
 
     @cached_property
     def feasible(self) -> Mask:
-        return self.excesses.max(axis=1, initial=0) <= 0
+        return self.allowed & (self.excesses <= 0).all(axis=1)
 
     @cached_property
     def ranking(self) -> Indices:
@@ -30,11 +34,13 @@ class Evidence:
         violation = (np.maximum(self.excesses, 0) / (np.abs(self.excesses).max(axis=0) + 1e-300)).sum(axis=1)
         dominated = np.ones(len(self.codes), bool)
         dominated[self.feasible] = ~pareto.front(self.costs[self.feasible])
-        return np.lexsort([self.costs[:, 0], dominated, violation])
+        return np.lexsort([self.costs[:, 0], dominated, violation, ~self.feasible])
 
     def without(self, unwanted: Callable[[Array], Mask]) -> "Evidence":
         kept, pending = ~unwanted(self.codes), self.pending[~unwanted(self.pending)]
-        return Evidence(self.codes[kept], self.costs[kept], self.excesses[kept], self.failed, pending)
+        return Evidence(
+            self.codes[kept], self.costs[kept], self.excesses[kept], self.allowed[kept], self.failed, pending
+        )
 
     def leaders(self, count: int, rng: np.random.Generator) -> Array:
         """The best codes. A front has no best, so its members come in random order."""

@@ -46,9 +46,10 @@ def strongest(scores: Array, count: int | None) -> Array:
 def learn(
     evidence: Evidence, method: Method, levels: Indices, warm: State, trace: Trace, rng: np.random.Generator
 ) -> Beliefs:
-    def fit(key: str, codes: Array, values: Array, open_codes: Array) -> Belief | None:
+    def fit(output: str, codes: Array, values: Array, open_codes: Array) -> Belief | None:
         if method.surrogate is None or len(values) < 2 or values.min() == values.max():
             return None
+        key = f"{output} by {getattr(method.surrogate, '__name__', '')}"  # a study may resume with another surrogate
         y = unit(values, values.min(), values.max())
         with trace.timing("selection"):
             scores = _select(method, codes, levels, y, trace, rng)

@@ -164,7 +164,8 @@ class Optimizer:
         targets = matrix([run[2] for run in self._succeeded], objectives + len(self.goal.limits))
         codes = matrix([run[1] for run in self._succeeded])
         pending = matrix(list(self._pending.values()))
-        return Evidence(codes, targets[:, :objectives], targets[:, objectives:], matrix(self._failed), pending)
+        costs, excesses = np.split(targets, [objectives], axis=1)
+        return Evidence(codes, costs, excesses, self.goal.rule_excess(codes) <= 0, matrix(self._failed), pending)
 
     def _first_new(self, codes: Iterable[Array]) -> Design | None:
         for code in codes:

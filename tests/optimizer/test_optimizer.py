@@ -167,3 +167,24 @@ def test_other_stages_beat_random_search(stages):
 def test_bad_settings_are_named(settings, message):
     with pytest.raises(rso.InputError, match=message):
         rso.Optimizer(MIXED, **settings)
+
+
+@pytest.mark.parametrize(("first", "second"), [("auto", "sbo"), ("sbo", "auto")])
+def test_another_methods_warm_start_is_ignored(first, second):
+    optimizer = rso.Optimizer(MIXED, second)
+    for proposal in drive(rso.Optimizer(MIXED, first), mixed, 8):
+        optimizer.reserve(proposal.x, proposal.state)
+        optimizer.tell(proposal.x, mixed(proposal.x))
+    assert optimizer.propose().selected
+
+
+def test_a_told_design_that_breaks_a_rule_is_never_recommended():
+    optimizer, rng = rso.Optimizer(box(2), constraints=["x1 >= 0.5"]), np.random.default_rng(0)
+    for x1, x2 in rng.random((40, 2)):
+        optimizer.tell({"x1": x1, "x2": x2}, x1 + rng.normal(0, 0.05))
+    assert 0.5 <= optimizer.recommend().x["x1"] < 0.6
+
+
+def test_a_constant_objective_with_failures_keeps_it_exploring():
+    xs = designs(rso.Optimizer(box(4)), lambda x: None if x["x1"] > 0.7 else 1.0, 25)
+    assert np.median([min(math.dist(x.values(), y.values()) for y in xs if y is not x) for x in xs]) > 0.2
