@@ -62,7 +62,7 @@ class Result:
 
     @property
     def recommendation(self) -> Recommended | None:
-        """The model's prediction and the noise, if noise makes it prefer a run other than `best`."""
+        """The model's prediction and the noise, if the objective is noisy."""
         return self.ledger.recommended
 
     @property

@@ -41,7 +41,7 @@ class Proposer:
         return self._latest
 
     def recommend(self) -> list[Recommended]:
-        """One record if noise makes the model prefer a run other than the best observed, else none."""
+        """The run that the model believes best if the objective is noisy, else no record."""
         self._catch_up()
         if (choice := self._optimizer.recommend()) is None:
             return []

@@ -19,20 +19,11 @@ from pymoo.operators.crossover.binx import mut_binomial
 from pymoo.termination.max_gen import MaximumGenerationTermination
 
 from rso_ray.infill.breeding import breed
+from rso_ray.infill.landscape import Landscape
 from rso_ray.infill.polish import polish
 from rso_ray.space import Array, Space
 
 _FEASIBLE = np.zeros(1)
-
-
-@dataclass(frozen=True)
-class Landscape:
-    """What to search: `score` rates rows of codes of `space`. `seeds` are good codes; `relevance` sums to 1."""
-
-    space: Space
-    score: Callable[[Array], Array]
-    seeds: Array
-    relevance: Array
 
 
 Search: TypeAlias = Callable[[Landscape, np.random.Generator], Array]
@@ -52,7 +43,7 @@ class GeneticSearch:
     def __call__(self, landscape: Landscape, rng: np.random.Generator) -> Array:
         space, seeds = landscape.space, landscape.seeds
         strangers = int(self.children * self.random_share)
-        relatives = breed(space, seeds, self.children - strangers, landscape.relevance, rng)
+        relatives = breed(landscape, seeds, self.children - strangers, rng)
         first = np.vstack([seeds, relatives, space.sample(strangers, rng)])
         algorithm = _ScreenedGA(landscape, self.survivors, self.children, first)
         codes = _evolve(algorithm, space, self.generations, rng)
@@ -78,7 +69,7 @@ class _ScreenedGA(GeneticAlgorithm):
 
     def _infill(self) -> Population:
         parents, costs = _arrays(self.pop)
-        children = breed(self.landscape.space, parents, self.n_offsprings, self.landscape.relevance, self.random_state)
+        children = breed(self.landscape, parents, self.n_offsprings, self.random_state)
         return self._fittest(children, costs)
 
     def _fittest(self, codes: Array, rivals: Array) -> Population:

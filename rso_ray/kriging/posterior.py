@@ -17,6 +17,7 @@ from rso_ray.kriging.warp import Warp
 from rso_ray.space import Array, Indices
 
 FIRST_VARIABLES = 20
+LEVELS_PER_BLOCK = 4096  # bounds the memory that indicators take
 
 
 @dataclass(frozen=True)
@@ -114,13 +115,14 @@ def _appeal(draw: Draw, codes: Array, y: Array, columns: Indices) -> Array:
     if len(draw.kernel.columns) == len(columns):
         return np.ones(len(columns))
     solution = draw.condition(codes, y).solution
-    features = Features(draw.kernel.levels, columns)
-    values = features(codes)
-    score = np.zeros(len(columns))
-    for shape in (values, values**2):
-        shape = shape - shape.mean(axis=0)
-        white = solution.whitener @ shape
-        spread = solution.variance * np.einsum("ij,ij->j", white, white)
-        np.maximum.at(score, features.owner, (solution.weights @ shape) ** 2 / (spread + 1e-300))
+    levels, score = draw.kernel.levels, np.zeros(len(columns))
+    for block in np.array_split(np.arange(len(columns)), 1 + levels[columns].sum() // LEVELS_PER_BLOCK):
+        features = Features(levels, columns[block])
+        values = features(codes)
+        for shape in (values, values**2):
+            shape = shape - shape.mean(axis=0)
+            white = solution.whitener @ shape
+            spread = solution.variance * np.einsum("ij,ij->j", white, white)
+            np.maximum.at(score, block[features.owner], (solution.weights @ shape) ** 2 / (spread + 1e-300))
     evidence = np.exp((score - score.max()) / 4)
     return evidence / evidence.sum() + 1 / len(columns)

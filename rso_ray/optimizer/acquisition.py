@@ -17,7 +17,7 @@ MAX_BOXES = 200
 def acquisition(beliefs: Beliefs, evidence: Evidence) -> Callable[[Array, float], Array]:
     """The log worth of rows of codes, given a `doubt` that scales the objectives' standard deviations."""
     objectives = list(beliefs.objectives.values())
-    hurdles = [*beliefs.limits, *([beliefs.failure] if beliefs.failure else [])]
+    hurdles = beliefs.hurdles
     thresholds = [belief.warp(0.0) for belief in hurdles]
     exploring = not objectives and evidence.feasible.any()  # with nothing to gain, the safest design teaches nothing
     boxes = _open_boxes(beliefs, evidence) if objectives and evidence.feasible.any() else None
@@ -40,7 +40,7 @@ def _open_boxes(beliefs: Beliefs, evidence: Evidence) -> tuple[Array, Array]:
     hopeful = np.ones(len(evidence.pending), bool)
     for belief in beliefs.limits if len(hopeful) else []:
         hopeful &= belief.predict(evidence.pending)[0] <= belief.warp(0.0)
-    leaders = evidence.ranking[: min(evidence.feasible.sum(), MAX_BOXES)]
+    leaders = evidence.ranking[: max(evidence.front.sum(), min(evidence.feasible.sum(), MAX_BOXES))]
     codes = np.vstack([evidence.codes[leaders], evidence.pending[hopeful]])
     attained = np.column_stack([belief.predict(codes)[0] for belief in beliefs.objectives.values()])
     if attained.shape[1] == 1:

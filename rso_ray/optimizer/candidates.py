@@ -5,7 +5,8 @@ from collections.abc import Callable, Iterator
 import numpy as np
 
 from rso_ray.goal import Goal
-from rso_ray.infill.search import GeneticSearch, Landscape
+from rso_ray.infill.landscape import Landscape
+from rso_ray.infill.search import GeneticSearch
 from rso_ray.optimizer.acquisition import acquisition
 from rso_ray.optimizer.evidence import Evidence
 from rso_ray.optimizer.learning import strongest
@@ -28,7 +29,7 @@ def promising(
     relevance = strongest(np.max([belief.relevance for belief in beliefs.all], axis=0), method.max_variables)
     ruled = {name for rule in goal.rules for name in rule.names}
     columns = np.flatnonzero((relevance > 0) | [variable.name in ruled for variable in space.free])
-    crowded = _crowding(evidence, columns)
+    crowded = _crowding(space, evidence, columns)
     step = method.stance(beliefs, evidence, rng)
     if step.avoid:
         evidence = evidence.without(step.avoid.contain)
@@ -55,9 +56,8 @@ def promising(
     attention = np.sqrt(relevance[columns]) + 0.3 * np.sqrt(relevance[columns]).mean()
 
     def search(doubt: float) -> Array:
-        landscape = Landscape(
-            subspace, lambda part: score(doubt, part), leaders[:, columns], attention / attention.sum()
-        )
+        seeds, shares = leaders[:, columns], attention / attention.sum()
+        landscape = Landscape(subspace, lambda part: score(doubt, part), seeds, shares, bool(goal.rules))
         return complete(method.infill(landscape, rng))
 
     codes = search(step.doubt)
@@ -84,12 +84,15 @@ def arbitrary(goal: Goal, rng: np.random.Generator) -> Iterator[Array]:
 
     evenly = np.full(len(space.free), 1 / len(space.free))
     for generations in (10, 40, 160, 640):
-        yield from GeneticSearch(generations)(Landscape(space, score, space.sample(SEEDS, rng), evenly), rng)
+        yield from GeneticSearch(generations)(Landscape(space, score, space.sample(SEEDS, rng), evenly, True), rng)
 
 
-def _crowding(evidence: Evidence, columns: Indices) -> Callable[[Array], Mask]:
+def _crowding(space: Space, evidence: Evidence, columns: Indices) -> Callable[[Array], Mask]:
     """Whether codes, given by their `columns`, repeat a known design or come close to a pending one."""
     known = np.vstack([evidence.pending, evidence.codes, evidence.failed])[:, columns]
-    radius = np.where(np.arange(len(known)) < len(evidence.pending), PENDING_RADIUS, KNOWN_RADIUS)
+    # A fine grid's next value is a new design. Below 1e-7, rounding would hide the distance.
+    half_step = 0.5 / space.counts[np.isfinite(space.counts)].max(initial=1)
+    radius = np.full(len(known), min(max(half_step, 1e-7), KNOWN_RADIUS))
+    radius[: len(evidence.pending)] = PENDING_RADIUS
     reach = radius**2 - np.einsum("ij,ij->i", known, known)
     return lambda codes: (2 * codes @ known.T + reach).max(axis=1) > np.einsum("ij,ij->i", codes, codes)

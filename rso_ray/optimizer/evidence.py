@@ -29,12 +29,16 @@ class Evidence:
         return self.allowed & (self.excesses <= 0).all(axis=1)
 
     @cached_property
+    def front(self) -> Mask:
+        front = np.zeros(len(self.codes), bool)
+        front[self.feasible] = pareto.front(self.costs[self.feasible])
+        return front
+
+    @cached_property
     def ranking(self) -> Indices:
         """Rows from best to worst: by violation, then with the Pareto front first, then by the first objective."""
         violation = (np.maximum(self.excesses, 0) / (np.abs(self.excesses).max(axis=0) + 1e-300)).sum(axis=1)
-        dominated = np.ones(len(self.codes), bool)
-        dominated[self.feasible] = ~pareto.front(self.costs[self.feasible])
-        return np.lexsort([self.costs[:, 0], dominated, violation, ~self.feasible])
+        return np.lexsort([self.costs[:, 0], ~self.front, violation, ~self.feasible])
 
     def without(self, unwanted: Callable[[Array], Mask]) -> "Evidence":
         kept, pending = ~unwanted(self.codes), self.pending[~unwanted(self.pending)]
@@ -45,5 +49,5 @@ class Evidence:
     def leaders(self, count: int, rng: np.random.Generator) -> Array:
         """The best codes. A front has no best, so its members come in random order."""
         rows = self.ranking.copy()
-        rng.shuffle(rows[: pareto.front(self.costs[self.feasible]).sum()])
+        rng.shuffle(rows[: self.front.sum()])
         return self.codes[rows[:count]]

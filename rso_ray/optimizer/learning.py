@@ -58,7 +58,7 @@ def learn(
             sample = Sample(codes, y, levels, np.flatnonzero(scores), open_codes, np.array(warm.get(key, [])))
             model = method.surrogate(sample, rng)
         trace.state[key] = model.state.tolist()
-        relevance = scores if model.relevance is None else model.relevance
+        relevance = scores if model.relevance is None or not model.relevance.any() else model.relevance
         return Belief(model, values.min(), values.max(), relevance / relevance.sum())
 
     codes, failed = evidence.codes, evidence.failed

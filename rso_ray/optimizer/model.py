@@ -77,8 +77,12 @@ class Beliefs:
     failure: Belief | None
 
     @property
+    def hurdles(self) -> list[Belief]:
+        return [*self.limits, *([self.failure] if self.failure else [])]
+
+    @property
     def all(self) -> list[Belief]:
-        return [*self.objectives.values(), *self.limits, *([self.failure] if self.failure else [])]
+        return [*self.objectives.values(), *self.hurdles]
 
 
 def unit(values: Array, low: float, high: float) -> Array:

@@ -119,8 +119,8 @@ class Optimizer:
         if x is None:
             x = self._first_new(candidates.arbitrary(self.goal, rng))
         if x is None:
-            allowed = " that keeps the constraints on the variables" if self.goal.rules else ""
-            raise SpaceExhausted(f"no new design{allowed} is left after {len(self._taken)}")
+            why = "that keeps the constraints on the variables was found" if self.goal.rules else "is left"
+            raise SpaceExhausted(f"no new design {why} after {len(self._taken)}")
         self._reserve(x, trace.state)
         fallback, seconds = "; ".join(dict.fromkeys(trace.fallbacks)), trace.seconds
         return Proposal(x, selected, fallback, seconds["selection"], seconds["fit"], seconds["infill"], trace.state)
@@ -146,8 +146,8 @@ class Optimizer:
         evidence = self._evidence()
         with _blas().limit(limits=1):  # the matrices are small, and the solvers need the cores
             beliefs = learn(evidence, self.method, self.space.levels, self._state, trace, rng)
-            if not beliefs.all:
-                trace.fallbacks.append("no output has varied yet: a random design")
+            if not (beliefs.hurdles or (beliefs.objectives and evidence.feasible.any())):
+                trace.fallbacks.append("no output has varied in a way that could guide it: a random design")
                 return None, ()
             with trace.timing("infill"):
                 codes, columns = candidates.promising(self.goal, self.method, beliefs, evidence, rng)
@@ -170,12 +170,15 @@ class Optimizer:
     def _first_new(self, codes: Iterable[Array]) -> Design | None:
         for code in codes:
             x = self.space.decode(code)
-            if self.space.encode([x]).tobytes() not in self._taken and not self.goal.broken_rule(x):
+            if self._code(x).tobytes() not in self._taken and not self.goal.broken_rule(x):
                 return x
         return None
 
+    def _code(self, x: Design) -> Array:
+        return self.space.encode([x])[0] + 0.0  # its bytes are the design's key, so −0 must become 0
+
     def _take(self, x: Design) -> Array:
-        code = self.space.encode([x])[0]
+        code = self._code(x)
         self._taken.add(code.tobytes())
         return code
 

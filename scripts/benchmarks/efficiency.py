@@ -61,7 +61,8 @@ def table(results, optimizers, budget, noisy):
             line.append(f"{max(finals[optimizer], 0):.2g} ({seconds:.2g} s){'*' * capped}" if own else "–")
         rivals = [final for optimizer, final in finals.items() if optimizer != optimizers[0]]
         if rivals and not noisy and optimizers[0] in runs:
-            reached = np.flatnonzero(median_curve(runs[optimizers[0]], budget) <= min(rivals) + 1e-9)
+            curve = median_curve(runs[optimizers[0]], budget)
+            reached = np.flatnonzero(np.isfinite(curve) & (curve <= min(rivals) + 1e-9))
             line.append(str(reached[0] + 1) if len(reached) else f"over {budget}")
         lines.append(line)
     return "\n".join(f"| {' | '.join(line)} |" for line in lines)

@@ -2,7 +2,8 @@ import numpy as np
 import pytest
 
 from rso_ray import Categorical, Integer, Real, Space
-from rso_ray.infill.search import GeneticSearch, Landscape, differential_evolution
+from rso_ray.infill.landscape import Landscape
+from rso_ray.infill.search import GeneticSearch, differential_evolution
 
 MIXED = Space(
     [Real("a", 0, 1), Real("b", 1, 100, log=True), Integer("n", 0, 20), Real("s", 0, 1, step=0.25)]

@@ -86,3 +86,29 @@ def test_under_noise_the_recommendation_beats_the_luckiest_draw():
 def test_for_a_smooth_objective_the_recommendation_is_the_best_run(name):
     result = rso.minimize(FUNCTIONS[name], FUNCTIONS[name].space, 60)
     assert result.recommended == result.best
+
+
+def test_it_optimizes_within_a_thin_band_of_rules():
+    def f(x):
+        return (x["x1"] - 0.2) ** 2 + (x["x2"] - 0.3) ** 2
+
+    result = rso.minimize(f, box(3), 30, constraints=["0.9999 <= x1 + x2 + x3 <= 1.0001"])
+    assert len(result.runs) == 30
+    assert result.best.y < 1e-3
+
+
+def test_it_explores_while_a_limit_is_broken_by_a_constant():
+    result = rso.minimize(lambda x: {"y": sum(x.values()), "bad": 1}, box(4), 12, constraints=["bad <= 0"])
+    assert all("random design" in run.proposal.fallback for run in result.runs[3:])
+
+
+def test_it_fills_the_gap_in_a_large_front():
+    optimizer = rso.Optimizer(box(1), objective=["a", "b"])
+    for x in [*np.linspace(0, 0.6, 230), *np.linspace(0.9, 1, 20)]:
+        optimizer.tell({"x1": x}, {"a": x, "b": 1 - x})
+    assert 0.65 < optimizer.ask()["x1"] < 0.85
+
+
+def test_it_resolves_single_steps_of_a_wide_integer():
+    result = rso.minimize(lambda x: (x["n"] - 333_337) ** 2, rso.Space([rso.Integer("n", 0, 10**6)]), 50)
+    assert result.best.y <= 4
