@@ -18,11 +18,16 @@ _warped, _slope = compiled(warp.warped), compiled(warp.slope)
 
 
 class Runs(NamedTuple):
-    """`codes` has a row per variable, and `y` is sorted. `first` and `second` list the pairs of runs, row by row."""
+    """`codes` has a row per variable. `first` and `second` list the pairs of runs, row by row.
+
+    `inner` is `y` without the extremes and their ties. Those only set the scale, and counting the warp's slope there
+    would let an ever sharper bend win.
+    """
 
     codes: Array
     levels: Indices
     y: Array
+    inner: Array
     first: Indices
     second: Indices
 
@@ -109,6 +114,5 @@ def _log_likelihood(sums: Sums, shared: Array, runs: Runs) -> float:
     ones, white = factor[n, :n], factor[n + 1, :n]
     residual = white - (ones * white).sum() / (ones**2).sum() * ones
     fit = np.log((ones**2).sum()) + (n - 1) * np.log((residual**2).sum())
-    # The two extremes only set the scale; their slopes would let an ever sharper bend win.
-    jacobian = np.log(_slope(runs.y[1:-1], bend)).sum() * (n - 1) / max(n - 2, 1) if bend else 0.0
+    jacobian = np.log(_slope(runs.inner, bend)).sum() * (n - 1) / max(n - 2, 1) if bend else 0.0
     return jacobian - fit / 2 - np.log(np.diag(factor)[:n]).sum()

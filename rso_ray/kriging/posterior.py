@@ -91,12 +91,11 @@ def sample(
     """`keep` draws from a walk of `moves` steps that starts at the state `warm`. `y` runs from 0 to 1."""
     columns = np.arange(len(levels)) if columns is None else columns
     rows = telling_rows(y, MAX_FITTED_RUNS, rng)
-    rows = rows[np.argsort(y[rows], kind="stable")]
     codes, y = codes[rows], y[rows]
     shared, own = _start(len(levels), columns, warm, rng)
     appeal = _appeal(Posterior(levels, columns, shared[None], own[None]).mean, codes, y, columns)
     first, second = np.array(np.tril_indices(len(y)), np.uint32)  # unsigned: Numba then skips a test
-    runs = chain.Runs(codes[:, columns].T.copy(), levels[columns], y, first, second)
+    runs = chain.Runs(codes[:, columns].T.copy(), levels[columns], y, y[(y > y.min()) & (y < y.max())], first, second)
     return Posterior(levels, columns, *chain.walk(runs, shared, own, appeal, moves, keep, rng))
 
 

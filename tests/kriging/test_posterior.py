@@ -61,6 +61,13 @@ def test_a_heavy_tail_is_warped_and_a_quadratic_is_not():
     assert sampled(lambda x: (x[0] - 0.3) ** 2 + x[1] * x[2], 30, 5)[0].mean.warp.bend == 0
 
 
+def test_many_ties_at_the_best_value_do_not_call_for_a_warp():
+    rng = np.random.default_rng(0)
+    codes = rng.random((25, 3))
+    codes[:, 0] = np.append([1, 0.75, 0.6, 0.3], np.zeros(21))
+    assert abs(posterior.sample(codes, codes[:, 0], np.zeros(3, np.intp), rng, moves=8000).mean.warp.bend) < 1
+
+
 def test_infers_the_noise():
     found, codes, y = sampled(lambda x: x[0] + np.random.default_rng(1).normal(0, 0.03, 80), 80, 5)
     assert 0.02 < np.sqrt(found.mean.nugget * found.mean.condition(codes, y).solution.variance) < 0.04

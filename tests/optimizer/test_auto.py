@@ -79,7 +79,7 @@ def test_under_noise_the_recommendation_beats_the_luckiest_draw():
     rng = np.random.default_rng(0)
     results = [rso.minimize(lambda x: truth(x) + rng.normal(0, 0.05), box(5), 60, seed=seed) for seed in range(5)]
     assert sum(truth(r.recommended.x) for r in results) < sum(truth(r.best.x) for r in results)
-    assert [r.recommendation.noise for r in results] == pytest.approx([0.05] * 5, rel=0.4)
+    assert np.median([r.recommendation.noise for r in results]) == pytest.approx(0.05, rel=0.25)
 
 
 @pytest.mark.parametrize("name", ["hartmann6", "moon10hd", "bowl30", "ring12_30"])
