@@ -40,3 +40,9 @@ def test_the_reference_has_every_command_option_and_name():
         options = {(each.secondary_opts or each.opts)[0] for each in command.params}
         assert set(re.findall(r"`(--[\w-]+)`", row)) == {option for option in options if option.startswith("--")}
     assert [name for name in rso_ray.__all__ if f"| `{name}" not in page] == []
+
+
+def test_the_readme_example_runs():
+    (example,) = re.findall(r"^```python\n(.*?)^```", (ROOT / "README.md").read_text("utf-8"), re.M | re.S)
+    exec(example, names := {})
+    assert names["result"].best.y < 0.01
